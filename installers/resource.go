@@ -1,0 +1,168 @@
+package installers
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Resource describes a kind of object. Built-in kinds, CustomResourceDefinitions
+// and plugins' kinds all come down to one of these.
+//
+// It is stored, unless Virtual is set: the server keeps its objects, and calls
+// its Hooks.
+type Resource struct {
+	Group string
+	Kind  string
+	// Plural is the name in URLs, in lower case.
+	Plural string
+	// Singular is Kind in lower case by default, and ListKind is Kind + "List".
+	Singular, ListKind string
+	ShortNames         []string
+	Categories         []string
+	Namespaced         bool
+
+	// Versions holds at least one version.
+	Versions []Version
+	// StorageVersion names the one that is stored. The default is the first.
+	StorageVersion string
+	// StoredAs makes this a second name for another stored resource of the same
+	// installer. Hooks.Convert translates between the two.
+	StoredAs schema.GroupResource
+
+	NameRule    NameRule
+	Conventions Conventions
+	// TTL, if set, deletes an object that has not been written for that long.
+	TTL time.Duration
+
+	Hooks Hooks
+	// Virtual, if set, is the installer's own storage for the objects.
+	Virtual      *Storage
+	Subresources []Subresource
+}
+
+// GroupResource returns the resource's full name.
+func (r *Resource) GroupResource() schema.GroupResource {
+	return schema.GroupResource{Group: r.Group, Resource: r.Plural}
+}
+
+// NameRule says which object names are valid.
+type NameRule string
+
+// The name rules.
+const (
+	// DNSSubdomain, the default, allows lower-case letters, digits, '-' and '.'.
+	DNSSubdomain NameRule = ""
+	// DNSLabel allows no dots, and 63 characters at most.
+	DNSLabel NameRule = "DNSLabel"
+	// DNS1035Label is a DNSLabel that starts with a letter.
+	DNS1035Label NameRule = "DNS1035Label"
+	// PathSegment allows whatever fits in one segment of a URL path.
+	PathSegment NameRule = "PathSegment"
+)
+
+// Conventions are the points on which Kubernetes' own kinds differ from one
+// another. The zero value behaves as a custom resource does.
+type Conventions struct {
+	// CreateOnUpdate lets a PUT create the object.
+	CreateOnUpdate bool
+	// UnconditionalUpdate lets a PUT leave out the resourceVersion.
+	UnconditionalUpdate bool
+	// StrategicMerge accepts strategic merge patches. They follow the schema's
+	// x-kubernetes-patch-strategy and x-kubernetes-patch-merge-key.
+	StrategicMerge bool
+	// ReturnDeleted answers a DELETE with the object and not with a Status.
+	ReturnDeleted bool
+	// NoGeneration leaves metadata.generation unset.
+	NoGeneration bool
+	// NoDeleteCollection allows objects to be deleted only by name.
+	NoDeleteCollection bool
+	// NoGarbageCollection keeps the garbage collector away: the objects outlive
+	// their owners, and never get an orphan or foreground finalizer.
+	NoGarbageCollection bool
+}
+
+// Version describes one API version of a resource.
+type Version struct {
+	// Name is like v1 or v1beta2.
+	Name string
+	Format
+	// Status serves the status subresource, and leaves status to it alone.
+	Status bool
+	// Scale, if set, serves the scale subresource.
+	Scale *Scale
+	// Columns follow the name in kubectl's tables. The default is the age.
+	Columns []Column
+	// SelectableFields may appear in field selectors, beside name and namespace.
+	SelectableFields []SelectableField
+	// Deprecation, if set, is sent as a warning to whoever uses this version.
+	Deprecation string
+	// Unserved keeps the version only so that stored objects stay readable.
+	Unserved bool
+}
+
+// Format says what an object may hold.
+type Format struct {
+	// Schema returns a structural OpenAPI v3 schema as JSON, like the one in a
+	// CustomResourceDefinition. It is not called until it is needed.
+	Schema func() ([]byte, error)
+	// Native, if set, takes the schema's place in pruning and validation.
+	Native *Native
+}
+
+// Native reads objects through a compiled Go type, as Kubernetes does for its
+// own kinds, for which clients send protobuf.
+type Native struct {
+	// Normalize rewrites obj as the type encodes it, and returns the paths of
+	// the fields that it dropped. It fails on a value of the wrong type.
+	Normalize func(ctx context.Context, obj *unstructured.Unstructured) (unknown []string, err error)
+	// DecodeProtobuf decodes the type's protobuf message.
+	DecodeProtobuf func(ctx context.Context, message []byte) (*unstructured.Unstructured, error)
+}
+
+// Scale says where an object keeps what the scale subresource shows. The paths
+// are like .spec.replicas, and the last one is optional.
+type Scale struct {
+	SpecReplicasPath   string
+	StatusReplicasPath string
+	LabelSelectorPath  string
+}
+
+// Column is a column of kubectl's tables.
+type Column struct {
+	Name string
+	// Type is string, integer, number, boolean, or date, which is shown as an age.
+	Type string
+	// Format is an OpenAPI format. A column of the format "name" places the
+	// object's name, which otherwise comes first.
+	Format      string
+	Description string
+	// Priority above zero shows the column only with -o wide.
+	Priority int32
+	// JSONPath finds the value, as in .spec.mtu.
+	JSONPath string
+	// Cell computes the value instead, as text of the column's Type. Plugins
+	// cannot use it, since reads must not depend on their process.
+	Cell func(*unstructured.Unstructured) string
+}
+
+// SelectableField is a string, integer or boolean that field selectors can match.
+type SelectableField struct {
+	// Name is what selectors call it, as in spec.role.
+	Name string
+	// Path is where it lies, with dots between the fields. The default is Name.
+	Path string
+}
+
+// Subresource is a virtual resource below an object, as in builds/NAME/log.
+type Subresource struct {
+	Name string
+	// Kind and Format describe what requests carry, and what replies do unless
+	// they name another kind. They default to the parent's.
+	Kind schema.GroupVersionKind
+	Format
+	// Storage may have Get, Create, Update, Delete and Connect.
+	Storage Storage
+}

@@ -1,0 +1,41 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Errors that engines wrap.
+var (
+	ErrNotFound = errors.New("no such record")
+	ErrExpired  = errors.New("version is older than the retained history")
+	ErrFuture   = errors.New("version has not been issued yet")
+	ErrTooLarge = errors.New("transaction is too large")
+	ErrInvalid  = errors.New("malformed store request")
+	ErrClosed   = errors.New("store is closed")
+)
+
+// ConflictError reports the first op of a transaction whose condition failed.
+type ConflictError struct {
+	Key Key
+	// Want is the op's condition, and Got the record's version or Absent.
+	Want, Got Version
+}
+
+func (e *ConflictError) Error() string {
+	switch {
+	case e.Got == Absent:
+		return fmt.Sprintf("%s does not exist", e.Key)
+	case e.Want == Absent:
+		return fmt.Sprintf("%s exists already", e.Key)
+	}
+	return fmt.Sprintf("%s has version %s, not %s", e.Key, e.Got, e.Want)
+}
+
+// DamageError reports a record that fails its checksum. It can still be deleted
+// or replaced, on the condition Present.
+type DamageError struct {
+	Key Key
+}
+
+func (e *DamageError) Error() string { return fmt.Sprintf("record %s is damaged", e.Key) }

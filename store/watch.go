@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"sync"
+)
+
+// Watcher reads changes in version order, each exactly once. It is a cursor and
+// not a queue: one that falls behind holds no memory and delays nobody, and
+// reads on from history. It serves one goroutine at a time.
+type Watcher interface {
+	// Next waits for changes and returns a bounded batch of at least one. It
+	// fails with ErrExpired when history has dropped a change that was due.
+	// After it has returned ctx's error, it can be called again.
+	Next(ctx context.Context) ([]*Event, error)
+
+	// Position returns a version up to which Next has returned every change in
+	// the range. While nothing is due, it follows the store's latest version.
+	Position() Version
+
+	// Close releases the watcher.
+	Close()
+}
+
+// Event is one change. It is shared between watchers, so it is read-only.
+type Event struct {
+	Key     Key
+	Version Version
+	// Old is the record before the change. It is nil for a creation, and holds
+	// only a key when that record was damaged.
+	Old *Record
+	// New is the record after the change. It is nil for a deletion.
+	New *Record
+
+	mu        sync.Mutex
+	encodings []encoding
+}
+
+type encoding struct {
+	format string
+	data   []byte
+}
+
+// Encoded returns the event in a format of the caller's naming. All watchers
+// that ask for one format share one successful call of encode, and its bytes.
+func (e *Event) Encoded(format string, encode func() ([]byte, error)) ([]byte, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, known := range e.encodings {
+		if known.format == format {
+			return known.data, nil
+		}
+	}
+	data, err := encode()
+	if err == nil {
+		e.encodings = append(e.encodings, encoding{format, data})
+	}
+	return data, err
+}
