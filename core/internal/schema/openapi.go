@@ -1,0 +1,65 @@
+package schema
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+)
+
+// OpenAPI returns the schema with apiVersion, kind and metadata spelled out, at
+// the root and in embedded resources. It is shared and read-only.
+func (s *Schema) OpenAPI() *spec.Schema { return s.openAPI() }
+
+func complete(root *spec.Schema) *spec.Schema {
+	walk(nil, root, func(_ *field.Path, s *spec.Schema) {
+		if embedded, _ := s.Extensions.GetBool("x-kubernetes-embedded-resource"); !embedded {
+			return
+		}
+		addObjectFields(s)
+		for _, name := range []string{"kind", "apiVersion"} {
+			if !slices.Contains(s.Required, name) {
+				s.Required = append(s.Required, name)
+			}
+		}
+	})
+	addObjectFields(root)
+	return root
+}
+
+func addObjectFields(s *spec.Schema) {
+	for _, name := range []string{"apiVersion", "kind"} {
+		s.SetProperty(name, *spec.StringProperty().WithDescription(metav1.TypeMeta{}.SwaggerDoc()[name]))
+	}
+	metadata := objectMeta()
+	metadata.Description = metav1.PartialObjectMetadata{}.SwaggerDoc()["metadata"]
+	s.SetProperty("metadata", metadata)
+}
+
+func objectMeta() spec.Schema {
+	s := spec.Schema{}
+	s.Typed("object", "").AddExtension("x-kubernetes-preserve-unknown-fields", true)
+	return s
+}
+
+// walk shows visit the schema of every field and item, innermost first. It may
+// change them.
+func walk(path *field.Path, s *spec.Schema, visit func(*field.Path, *spec.Schema)) {
+	if s == nil {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
+		property := s.Properties[name]
+		walk(path.Child("properties").Key(name), &property, visit)
+		s.Properties[name] = property
+	}
+	if s.Items != nil {
+		walk(path.Child("items"), s.Items.Schema, visit)
+	}
+	if s.AdditionalProperties != nil {
+		walk(path.Child("additionalProperties"), s.AdditionalProperties.Schema, visit)
+	}
+	visit(path, s)
+}

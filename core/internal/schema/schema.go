@@ -1,0 +1,109 @@
+// Package schema prunes, defaults and validates objects as Kubernetes does for
+// custom resources, and describes them to OpenAPI, patches and field managers.
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+)
+
+// Schema is the schema of one version of a kind. Each part is built on first
+// use, so a kind that is only read never compiles its CEL rules. It is safe for
+// concurrent use.
+//
+// OpenAPI, PatchMeta and TypeConverter work with any schema. The other methods
+// need a structural one, which Check ensures.
+type Schema struct {
+	openAPI     func() *spec.Schema
+	structure   func() (*structural.Structural, error)
+	validators  func() (*validators, error)
+	fingerprint func() uint64
+}
+
+// Parse reads an OpenAPI v3 schema from JSON. It keeps text, which must not
+// change afterwards.
+func Parse(text []byte) (*Schema, error) {
+	root, err := decodeOpenAPI(text)
+	if err != nil {
+		return nil, err
+	}
+	s := &Schema{}
+	s.openAPI = sync.OnceValue(func() *spec.Schema { return complete(root) })
+	s.structure = sync.OnceValues(func() (*structural.Structural, error) { return newStructure(text) })
+	s.validators = sync.OnceValues(func() (*validators, error) { return newValidators(text, s.structure) })
+	s.fingerprint = sync.OnceValue(func() uint64 { return fingerprint(text, s.structure) })
+	return s, nil
+}
+
+// Prune drops the fields that the schema does not know, and returns their paths.
+// It also drops nulls that are neither allowed nor defaulted, and normalizes the
+// metadata of embedded resources. It leaves obj's own metadata alone.
+func (s *Schema) Prune(obj map[string]any) (unknown []string, err error) {
+	structure, err := s.structure()
+	if err != nil {
+		return nil, err
+	}
+	unknown = pruning.PruneWithOptions(obj, structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	defaulting.PruneNonNullableNullsWithoutDefaults(obj, structure)
+	invalid, embedded := objectmeta.CoerceWithOptions(nil, obj, structure, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	if invalid != nil {
+		return nil, invalid
+	}
+	return append(unknown, embedded...), nil
+}
+
+// Default fills in the schema's defaults. A schema that is not structural has
+// none; Prune and Validate report it.
+func (s *Schema) Default(obj map[string]any) {
+	if structure, err := s.structure(); err == nil {
+		defaulting.Default(obj, structure)
+	}
+}
+
+func decodeOpenAPI(text []byte) (*spec.Schema, error) {
+	var root *spec.Schema
+	if err := json.Unmarshal(text, &root); err != nil {
+		return nil, fmt.Errorf("decode schema: %w", err)
+	}
+	if root == nil {
+		return nil, errors.New("decode schema: it is null, and must be an object")
+	}
+	return root, nil
+}
+
+func decodeProps(text []byte) (*apiextensions.JSONSchemaProps, error) {
+	var external apiextensionsv1.JSONSchemaProps
+	if err := json.Unmarshal(text, &external); err != nil {
+		return nil, fmt.Errorf("decode schema: %w", err)
+	}
+	var props apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil); err != nil {
+		return nil, fmt.Errorf("decode schema: %w", err)
+	}
+	return &props, nil
+}
+
+func newStructure(text []byte) (*structural.Structural, error) {
+	props, err := decodeProps(text)
+	if err != nil {
+		return nil, err
+	}
+	structure, err := structural.NewStructural(props)
+	if err != nil {
+		return nil, fmt.Errorf("build structural schema: %w", err)
+	}
+	if err := defaulting.PruneDefaults(structure); err != nil {
+		return nil, fmt.Errorf("prune the schema's defaults: %w", err)
+	}
+	return structure, nil
+}
