@@ -1,0 +1,176 @@
+package bolt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/internal/record"
+	"github.com/outrigger-project/outrigger/store/internal/validate"
+)
+
+// A group stops growing at the first of these bounds.
+const (
+	maxGroup      = 256
+	maxGroupBytes = 2 << 20
+)
+
+// transaction is a call of Commit on its way through the writer.
+type transaction struct {
+	steps []step
+	size  int
+
+	first store.Version
+	err   error
+	done  chan struct{}
+}
+
+// step is an op with the encoding that can be done before the writer's turn.
+type step struct {
+	*store.Op
+	key   []byte
+	draft record.Draft
+}
+
+// Commit implements store.Store.
+func (s *Store) Commit(ctx context.Context, ops []store.Op) (store.Version, error) {
+	if err := s.usable(ctx); err != nil {
+		return 0, err
+	}
+	if err := validate.Ops(ops); err != nil {
+		return 0, err
+	}
+	t := newTransaction(ops)
+	select {
+	case s.queue <- t:
+	case <-s.closing:
+		return 0, store.ErrClosed
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	select {
+	case <-t.done:
+		return t.first, t.err
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+func newTransaction(ops []store.Op) *transaction {
+	t := &transaction{steps: make([]step, len(ops)), done: make(chan struct{})}
+	for i := range ops {
+		st := step{Op: &ops[i], key: record.Key(ops[i].Key)}
+		if st.Action == store.Put {
+			st.draft = record.Encode(st.key, &st.Value)
+			t.size += st.draft.Size()
+		}
+		t.steps[i] = st
+	}
+	return t
+}
+
+// write is the one writer. Whoever arrives during a commit shares the next.
+func (s *Store) write() {
+	defer close(s.stopped)
+	for {
+		select {
+		case t := <-s.queue:
+			s.finish(s.gather(t))
+		case <-s.closing:
+			return
+		}
+	}
+}
+
+func (s *Store) gather(first *transaction) []*transaction {
+	group := []*transaction{first}
+	for size := first.size; len(group) < maxGroup && size < maxGroupBytes; {
+		select {
+		case t := <-s.queue:
+			group = append(group, t)
+			size += t.size
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+// finish commits a group and answers its callers. Conflicts wait for the commit
+// too, since they may rest on an earlier transaction of the group.
+func (s *Store) finish(group []*transaction) {
+	err := s.commit(group)
+	if err != nil && len(group) > 1 {
+		// A damaged page or a full disk should fail only those that it must.
+		for one := range slices.Chunk(group, 1) {
+			s.finish(one)
+		}
+		return
+	}
+	for _, t := range group {
+		if err != nil {
+			t.first, t.err = 0, fmt.Errorf("commit to %s: %w", s.path, err)
+		}
+		close(t.done)
+	}
+}
+
+// errUnchanged rolls back, because even an empty commit writes two pages.
+var errUnchanged = errors.New("nothing to write")
+
+func (s *Store) commit(group []*transaction) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	if err := s.reserve(len(group)); err != nil {
+		return err
+	}
+	b := batch{state: s.state, hub: s.hub}
+	err := guard(func() error {
+		applied := false
+		err := s.db.Update(func(tx *bbolt.Tx) error {
+			err := b.run(tx, group, &s.opts)
+			applied = err == nil
+			return err
+		})
+		if err != nil && applied && !s.leftNoTrace(err) {
+			return s.stopWriting(err)
+		}
+		return err
+	})
+	switch {
+	case err == nil:
+		s.state = b.state
+		s.hub.publish(s.state.head(), b.notices)
+	case !errors.Is(err, errUnchanged):
+		return err
+	}
+	return nil
+}
+
+// leftNoTrace reports whether a commit failed at a write, as on a full disk, and
+// is known not to have happened. After a failed sync nobody knows what the disk
+// holds, and after a failed remap bbolt is of no more use.
+func (s *Store) leftNoTrace(err error) bool {
+	if cause, ok := errors.AsType[*fs.PathError](err); !ok || cause.Op != "write" {
+		return false
+	}
+	var visible state
+	err = s.db.View(func(tx *bbolt.Tx) (err error) {
+		visible, err = loadState(tx)
+		return err
+	})
+	return err == nil && visible == s.state
+}
+
+func (s *Store) stopWriting(cause error) error {
+	err := fmt.Errorf("writing has stopped after a commit with an unknown outcome; check the disk, then restart: %w", cause)
+	s.opts.Log.Error("the store has failed", "path", s.path, "error", err)
+	s.hub.fail(err)
+	return err
+}

@@ -1,0 +1,185 @@
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/internal/record"
+	"github.com/outrigger-project/outrigger/store/internal/validate"
+)
+
+// One read transaction stops at the first of these bounds.
+const (
+	maxCopiedBytes  = 512 << 10
+	maxVisitedBytes = 16 << 20
+	maxVisited      = 4096
+)
+
+// List implements store.Store.
+func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
+	if err := validate.Query(q); err != nil {
+		return store.Page{}, err
+	}
+	var records []*store.Record
+	copied := 0
+	page, err := s.walk(ctx, q, func(id []byte, view *record.View) bool {
+		if q.Match != nil && !q.Match(record.Borrow(id), &view.Header) {
+			return true
+		}
+		rec := view.Copy(store.Key{Collection: q.Collection, ID: string(id)})
+		records = append(records, rec)
+		copied += footprint(rec)
+		return len(records) != q.Limit && copied < maxCopiedBytes
+	})
+	if err != nil {
+		return store.Page{}, err
+	}
+	page.Records = records
+	return page, nil
+}
+
+// Count implements store.Store.
+func (s *Store) Count(ctx context.Context, q store.Query) (int, error) {
+	if err := validate.Query(q); err != nil {
+		return 0, err
+	}
+	for {
+		n, err := s.count(ctx, q)
+		// The latest snapshot can expire between two pages, but then there is another.
+		if q.At != 0 || !errors.Is(err, store.ErrExpired) {
+			return n, err
+		}
+	}
+}
+
+func (s *Store) count(ctx context.Context, q store.Query) (int, error) {
+	n := 0
+	for more := true; more; more = q.After != "" {
+		page, err := s.walk(ctx, q, func([]byte, *record.View) bool { n++; return true })
+		if err != nil {
+			return 0, err
+		}
+		q.At, q.After = page.Version, page.Next
+	}
+	return n, nil
+}
+
+// walk shows visit the records of one page, until it returns false. It returns
+// the page without its records.
+func (s *Store) walk(ctx context.Context, q store.Query, visit func(id []byte, view *record.View) bool) (page store.Page, err error) {
+	err = s.view(ctx, func(tx *bbolt.Tx, durable store.Version) error {
+		snap, err := openSnapshot(tx, durable, q)
+		if err != nil {
+			return err
+		}
+		page.Version = snap.version
+		var view record.View
+		var last []byte
+		visited, size, more := 0, 0, true
+		for key, data := snap.next(); key != nil; key, data = snap.next() {
+			if !more || visited == maxVisited || size >= maxVisitedBytes {
+				page.Next = string(last)
+				break
+			}
+			last = key[len(q.Collection)+1:]
+			visited, size = visited+1, size+len(data)
+			switch err := view.Parse(key, data); {
+			case err == nil:
+				more = visit(last, &view)
+			case errors.Is(err, record.ErrDamaged):
+				page.Damaged = append(page.Damaged, record.ParseKey(key))
+			default:
+				return err
+			}
+		}
+		return nil
+	})
+	return page, err
+}
+
+// snapshot reads a range as it was at a version: the current records, with the
+// changes since then undone.
+type snapshot struct {
+	version store.Version
+	prefix  []byte
+	undo    []change // the first change of each key since version, in key order
+
+	cursor    *bbolt.Cursor
+	key, data []byte // under the cursor
+}
+
+func openSnapshot(tx *bbolt.Tx, durable store.Version, q store.Query) (*snapshot, error) {
+	s := &snapshot{version: q.At, prefix: record.Key(store.Key{Collection: q.Collection, ID: q.Prefix})}
+	if q.At == 0 {
+		st, err := loadState(tx)
+		if err != nil {
+			return nil, err
+		}
+		s.version = min(durable, st.head())
+	} else if _, err := reach(tx, durable, q.Collection, q.At); err != nil {
+		return nil, err
+	}
+
+	start := s.prefix
+	if q.After != "" && q.After >= q.Prefix {
+		start = record.Key(store.Key{Collection: q.Collection, ID: q.After + "\x00"})
+	}
+	seen := map[string]bool{}
+	for c, err := range changesAfter(tx, s.version) {
+		switch {
+		case err != nil && q.At == 0:
+			return nil, damaged("its latest change is unreadable")
+		case err != nil:
+			return nil, err
+		case bytes.HasPrefix(c.key, s.prefix) && bytes.Compare(c.key, start) >= 0 && !seen[string(c.key)]:
+			seen[record.Borrow(c.key)] = true
+			s.undo = append(s.undo, c)
+		}
+	}
+	slices.SortFunc(s.undo, func(a, b change) int { return bytes.Compare(a.key, b.key) })
+
+	s.cursor = recordsBucket.in(tx).Cursor()
+	s.key, s.data = s.cursor.Seek(start)
+	return s, nil
+}
+
+// next returns the next record, or a nil key at the end.
+func (s *snapshot) next() (key, data []byte) {
+	for {
+		if !bytes.HasPrefix(s.key, s.prefix) {
+			s.key, s.data = nil, nil
+		}
+		if len(s.undo) == 0 || s.key != nil && bytes.Compare(s.key, s.undo[0].key) < 0 {
+			return s.advance()
+		}
+		c := s.undo[0]
+		s.undo = s.undo[1:]
+		if bytes.Equal(s.key, c.key) {
+			s.advance()
+		}
+		if c.old != nil {
+			return c.key, c.old
+		}
+	}
+}
+
+func (s *snapshot) advance() (key, data []byte) {
+	if key, data = s.key, s.data; key != nil {
+		s.key, s.data = s.cursor.Next()
+	}
+	return key, data
+}
+
+// footprint estimates the memory that a record takes.
+func footprint(rec *store.Record) int {
+	if rec == nil {
+		return 0
+	}
+	const perRecord, perEntry = 192, 96
+	return perRecord + len(rec.Key.ID) + len(rec.Labels) + len(rec.Fields) + len(rec.Body) + perEntry*len(rec.Indexes)
+}

@@ -1,0 +1,127 @@
+package record
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/outrigger-project/outrigger/store"
+)
+
+var (
+	// ErrDamaged means that bytes are not what was written at their key.
+	ErrDamaged = errors.New("record is damaged")
+	// ErrUnsupported means that a record is intact, but from a later release.
+	ErrUnsupported = errors.New("run the release that wrote it")
+)
+
+// View reads records where they lie, and allocates nothing once it is warm. Its
+// fields, strings included, point into the bytes last parsed and die with them.
+type View struct {
+	Stamp store.Version
+	store.Value
+
+	schema string // the last schema copied, which the next record probably shares
+}
+
+// Parse checks data against key, and points the view at it.
+func (v *View) Parse(key, data []byte) error {
+	if len(data) < 1+trailerSize {
+		return ErrDamaged
+	}
+	summed, sum := data[:len(data)-checksumSize], data[len(data)-checksumSize:]
+	if Checksum(Checksum(0, key), summed) != binary.BigEndian.Uint32(sum) {
+		return ErrDamaged
+	}
+	if data[0] != format {
+		return fmt.Errorf("record %s has format %d: %w", ParseKey(key), data[0], ErrUnsupported)
+	}
+	end := len(data) - trailerSize
+	r := reader{rest: data[1:end]}
+	if id := r.uvarint(); id != notEncrypted {
+		return fmt.Errorf("record %s is encrypted with key %d: %w", ParseKey(key), id, ErrUnsupported)
+	}
+	v.Stamp = store.Version(binary.BigEndian.Uint64(data[end:]))
+	v.Fingerprint = r.uint64()
+	splice := r.uvarint()
+	v.Schema = Borrow(r.field())
+	v.Labels = r.field()
+	v.Fields = r.field()
+	indexes := reader{rest: r.field()}
+	for v.Indexes = v.Indexes[:0]; len(indexes.rest) > 0; {
+		v.Indexes = append(v.Indexes, store.IndexEntry{Index: Borrow(indexes.field()), Value: Borrow(indexes.field())})
+	}
+	if r.failed || indexes.failed || splice > uint64(len(r.rest)) {
+		return ErrDamaged
+	}
+	v.Splice, v.Body = int(splice), r.rest
+	return nil
+}
+
+// Copy returns the record in memory of its own. Its strings are apart from its
+// body, so whoever keeps only a name does not keep the object.
+func (v *View) Copy(key store.Key) *store.Record {
+	if v.schema != v.Schema {
+		v.schema = strings.Clone(v.Schema)
+	}
+	rec := &store.Record{Key: key, Version: v.Stamp}
+	rec.Schema, rec.Fingerprint, rec.Splice = v.schema, v.Fingerprint, v.Splice
+
+	data := reader{rest: slices.Concat(v.Labels, v.Fields, store.Pairs(v.Body))}
+	rec.Labels = data.take(uint64(len(v.Labels)))
+	rec.Fields = data.take(uint64(len(v.Fields)))
+	rec.Body = data.take(uint64(len(v.Body)))
+
+	if len(v.Indexes) > 0 {
+		rec.Indexes = make([]store.IndexEntry, len(v.Indexes))
+		for i, entry := range v.Indexes {
+			both := entry.Index + "\x00" + entry.Value
+			rec.Indexes[i] = store.IndexEntry{Index: both[:len(entry.Index)], Value: both[len(entry.Index)+1:]}
+		}
+	}
+	return rec
+}
+
+// Borrow returns data as a string that is valid for as long as data is.
+func Borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// reader takes fields off the front of rest. After a failure they are all empty.
+type reader struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *reader) take(n uint64) []byte {
+	if n > uint64(len(r.rest)) {
+		*r = reader{failed: true}
+		return nil
+	}
+	if n == 0 {
+		return nil
+	}
+	taken := r.rest[:n:n]
+	r.rest = r.rest[n:]
+	return taken
+}
+
+func (r *reader) uvarint() uint64 {
+	value, n := binary.Uvarint(r.rest)
+	if n <= 0 {
+		*r = reader{failed: true}
+		return 0
+	}
+	r.rest = r.rest[n:]
+	return value
+}
+
+func (r *reader) uint64() uint64 {
+	if data := r.take(8); data != nil {
+		return binary.BigEndian.Uint64(data)
+	}
+	return 0
+}
+
+func (r *reader) field() []byte { return r.take(r.uvarint()) }
