@@ -3,46 +3,52 @@ package schema
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/outrigger-project/outrigger/internal/native"
 )
 
 // OpenAPI returns the schema with apiVersion, kind and metadata spelled out, at
 // the root and in embedded resources. It is shared and read-only.
 func (s *Schema) OpenAPI() *spec.Schema { return s.openAPI() }
 
-func complete(root *spec.Schema) *spec.Schema {
+func complete(root, metadata *spec.Schema) *spec.Schema {
 	walk(nil, root, func(_ *field.Path, s *spec.Schema) {
 		if embedded, _ := s.Extensions.GetBool("x-kubernetes-embedded-resource"); !embedded {
 			return
 		}
-		addObjectFields(s)
+		addObjectFields(s, *metadata)
 		for _, name := range []string{"kind", "apiVersion"} {
 			if !slices.Contains(s.Required, name) {
 				s.Required = append(s.Required, name)
 			}
 		}
 	})
-	addObjectFields(root)
+	addObjectFields(root, *metadata)
 	return root
 }
 
-func addObjectFields(s *spec.Schema) {
+func addObjectFields(s *spec.Schema, metadata spec.Schema) {
 	for _, name := range []string{"apiVersion", "kind"} {
 		s.SetProperty(name, *spec.StringProperty().WithDescription(metav1.TypeMeta{}.SwaggerDoc()[name]))
 	}
-	metadata := objectMeta()
 	metadata.Description = metav1.PartialObjectMetadata{}.SwaggerDoc()["metadata"]
 	s.SetProperty("metadata", metadata)
 }
 
-func objectMeta() spec.Schema {
-	s := spec.Schema{}
-	s.Typed("object", "").AddExtension("x-kubernetes-preserve-unknown-fields", true)
-	return s
-}
+// objectMeta is a constant that is too costly to build at start-up. All schemas
+// share its maps.
+var objectMeta = sync.OnceValues(func() (*spec.Schema, error) {
+	text, err := native.Format[metav1.ObjectMeta]().Schema()
+	if err != nil {
+		return nil, err
+	}
+	return decodeOpenAPI(text)
+})
 
 // walk shows visit the schema of every field and item, innermost first. It may
 // change them.

@@ -37,8 +37,12 @@ func Parse(text []byte) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	metadata, err := objectMeta()
+	if err != nil {
+		return nil, err
+	}
 	s := &Schema{}
-	s.openAPI = sync.OnceValue(func() *spec.Schema { return complete(root) })
+	s.openAPI = sync.OnceValue(func() *spec.Schema { return complete(root, metadata) })
 	s.structure = sync.OnceValues(func() (*structural.Structural, error) { return newStructure(text) })
 	s.validators = sync.OnceValues(func() (*validators, error) { return newValidators(text, s.structure) })
 	s.fingerprint = sync.OnceValue(func() uint64 { return fingerprint(text, s.structure) })
