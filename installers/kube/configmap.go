@@ -1,0 +1,59 @@
+package kube
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/native"
+)
+
+// maxDataSize bounds the values of a ConfigMap or a Secret, taken together.
+const maxDataSize = corev1.MaxSecretSize
+
+// frozen is the reason for refusing to change an immutable ConfigMap or Secret.
+const frozen = "field is immutable when `immutable` is set"
+
+func configMaps() installers.Resource {
+	return installers.Resource{
+		Kind: "ConfigMap", Plural: "configmaps", ShortNames: []string{"cm"}, Namespaced: true,
+		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, NoGeneration: true},
+		Versions: []installers.Version{{
+			Name: "v1", Format: native.Format[corev1.ConfigMap](),
+			Columns: []installers.Column{countColumn("Data", "The number of keys.", "data", "binaryData"), ageColumn()},
+		}},
+		Hooks: installers.Hooks{Validate: validator(validateConfigMap)},
+	}
+}
+
+func validateConfigMap(r *review, cm, old *corev1.ConfigMap) {
+	data, binaryData := field.NewPath("data"), field.NewPath("binaryData")
+	if old != nil && ptr.Deref(old.Immutable, false) {
+		r.forbid(field.NewPath("immutable"), !ptr.Deref(cm.Immutable, false), frozen)
+		r.forbid(data, !maps.Equal(cm.Data, old.Data), frozen)
+		r.forbid(binaryData, !maps.EqualFunc(cm.BinaryData, old.BinaryData, bytes.Equal), frozen)
+	}
+	if validateData(r, data, cm.Data)+validateData(r, binaryData, cm.BinaryData) > maxDataSize {
+		r.add(field.TooLong(field.NewPath(""), "", maxDataSize))
+	}
+	for _, key := range slices.Sorted(maps.Keys(cm.BinaryData)) {
+		if _, ok := cm.Data[key]; ok {
+			r.invalid(data.Key(key), key, "is also a key of binaryData")
+		}
+	}
+}
+
+// validateData checks the keys of data, and returns the size of its values.
+func validateData[V string | []byte](r *review, path *field.Path, data map[string]V) (size int) {
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		r.text(path.Key(key), key, validation.IsConfigMapKey)
+		size += len(data[key])
+	}
+	return size
+}
