@@ -93,7 +93,7 @@ type Query struct {
 	// Limit bounds the page. At zero, only the engine's own bounds apply.
 	Limit int
 	// Match, if set, picks records before they are copied. It runs inside the
-	// engine, so it must be quick and must not keep the header.
+	// engine, so it must be quick and must keep neither id nor the header.
 	Match func(id string, h *Header) bool
 }
 
