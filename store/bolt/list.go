@@ -26,9 +26,11 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 		return store.Page{}, err
 	}
 	var records []*store.Record
-	copied := 0
+	copied, matching := 0, false
 	page, err := s.walk(ctx, q, func(id []byte, view *record.View) bool {
-		if q.Match != nil && !q.Match(record.Borrow(id), &view.Header) {
+		matching = true
+		match := q.Match == nil || q.Match(record.Borrow(id), &view.Header)
+		if matching = false; !match {
 			return true
 		}
 		rec := view.Copy(store.Key{Collection: q.Collection, ID: string(id)})
@@ -36,6 +38,9 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 		copied += footprint(rec)
 		return len(records) != q.Limit && copied < maxCopiedBytes
 	})
+	if caught, ok := errors.AsType[*fileError](err); ok && matching {
+		panic(caught.cause) // it was the caller's, and no reason to doubt the file
+	}
 	if err != nil {
 		return store.Page{}, err
 	}
@@ -79,19 +84,20 @@ func (s *Store) walk(ctx context.Context, q store.Query, visit func(id []byte, v
 		}
 		page.Version = snap.version
 		var view record.View
-		var last []byte
+		var last []byte // nil after a damaged record, whose ID is no safe place to resume from
 		visited, size, more := 0, 0, true
 		for key, data := snap.next(); key != nil; key, data = snap.next() {
-			if !more || visited == maxVisited || size >= maxVisitedBytes {
+			if last != nil && (!more || visited >= maxVisited || size >= maxVisitedBytes) {
 				page.Next = string(last)
 				break
 			}
-			last = key[len(q.Collection)+1:]
 			visited, size = visited+1, size+len(data)
 			switch err := view.Parse(key, data); {
 			case err == nil:
+				last = key[len(q.Collection)+1:]
 				more = visit(last, &view)
 			case errors.Is(err, record.ErrDamaged):
+				last = nil
 				page.Damaged = append(page.Damaged, record.ParseKey(key))
 			default:
 				return err
@@ -151,8 +157,12 @@ func openSnapshot(tx *bbolt.Tx, durable store.Version, q store.Query) (*snapshot
 // next returns the next record, or a nil key at the end.
 func (s *snapshot) next() (key, data []byte) {
 	for {
-		if !bytes.HasPrefix(s.key, s.prefix) {
-			s.key, s.data = nil, nil
+		for s.key != nil && !bytes.HasPrefix(s.key, s.prefix) {
+			if record.Intact(s.key, s.data) {
+				s.key, s.data = nil, nil
+			} else {
+				s.advance() // a garbled key must not pass for the end of the range
+			}
 		}
 		if len(s.undo) == 0 || s.key != nil && bytes.Compare(s.key, s.undo[0].key) < 0 {
 			return s.advance()

@@ -97,7 +97,11 @@ func (s *Store) shutDown() error {
 	<-s.stopped
 	// The ledger goes first, while the lock on the store still covers it.
 	s.ledger.Reached = s.state.head()
-	if err := errors.Join(s.ledger.save(s.path), s.db.Close()); err != nil {
+	if err := s.ledger.save(s.path); err != nil {
+		// That leaves things as a crash would, which is no loss.
+		s.opts.Log.Warn("could not note the store's last version", "error", err)
+	}
+	if err := s.db.Close(); err != nil {
 		return fmt.Errorf("close store %s: %w", s.path, err)
 	}
 	return nil
@@ -128,11 +132,14 @@ func (s *Store) view(ctx context.Context, read func(tx *bbolt.Tx, durable store.
 	return err
 }
 
-var errDamaged = errors.New("the store file is damaged")
+// fileError reports damage beyond a single record.
+type fileError struct{ cause string }
 
-func damaged(cause any) error {
-	return fmt.Errorf("%w (%v); restore it from a backup, or move it away to start empty", errDamaged, cause)
+func (e *fileError) Error() string {
+	return "the store file is damaged (" + e.cause + "); restore it from a backup, or move it away to start empty"
 }
+
+func damaged(cause string) error { return &fileError{cause} }
 
 // guard turns into an error the panic, or the memory fault, with which bbolt
 // meets a damaged page.
@@ -140,7 +147,7 @@ func guard(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = damaged(cause)
+			err = damaged(fmt.Sprint(cause))
 		}
 	}()
 	return use()

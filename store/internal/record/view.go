@@ -27,13 +27,15 @@ type View struct {
 	schema string // the last schema copied, which the next record probably shares
 }
 
+// Intact reports whether data is what was written at key.
+func Intact(key, data []byte) bool {
+	end := len(data) - checksumSize
+	return len(data) > trailerSize && Checksum(Checksum(0, key), data[:end]) == binary.BigEndian.Uint32(data[end:])
+}
+
 // Parse checks data against key, and points the view at it.
 func (v *View) Parse(key, data []byte) error {
-	if len(data) < 1+trailerSize {
-		return ErrDamaged
-	}
-	summed, sum := data[:len(data)-checksumSize], data[len(data)-checksumSize:]
-	if Checksum(Checksum(0, key), summed) != binary.BigEndian.Uint32(sum) {
+	if !Intact(key, data) {
 		return ErrDamaged
 	}
 	if data[0] != format {
