@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"os"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,14 +25,14 @@ func Fail(w http.ResponseWriter, err error) {
 }
 
 // Status returns what a client is told of err: the status of an apierrors
-// error, 504 for an ended context, and 500 for anything else.
+// error, 504 for an ended context or a passed deadline, and 500 for anything else.
 func Status(err error) metav1.Status {
 	var status metav1.Status
 	var known apierrors.APIStatus
 	switch {
 	case errors.As(err, &known):
 		status = known.Status()
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled), errors.Is(err, os.ErrDeadlineExceeded):
 		status = apierrors.NewTimeoutError("the request did not finish in time: "+err.Error(), 0).Status()
 	default:
 		status = apierrors.NewInternalError(err).Status()

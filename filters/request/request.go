@@ -17,12 +17,16 @@ type Info struct {
 	ID string
 	// User is nil until the request has been authenticated.
 	User *User
-	// Path is the decoded URL path, and Query the strictly parsed query.
+	// Impersonator is who signed in, if they then asked to act as User.
+	Impersonator *User
+	// Path is the decoded URL path, and Query the strictly parsed query, which
+	// is nil if there is none.
 	Path  string
 	Query url.Values
 
 	// Verb is get, list, watch, create, update, patch, delete or
-	// deletecollection for a resource, and else the method in lower case.
+	// deletecollection for a resource, and else the method in lower case. HEAD
+	// counts as GET, and OPTIONS is always "options".
 	Verb string
 
 	// Resource is the plural name. It is empty when the path names no

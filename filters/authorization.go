@@ -1,0 +1,103 @@
+package filters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/outrigger-project/outrigger/filters/request"
+)
+
+// Access is something that a user wants to do: to a resource or, if Resource is
+// empty, to a Path.
+type Access struct {
+	User *request.User
+	Verb string
+
+	Group       string
+	Version     string
+	Resource    string
+	Subresource string
+	// Namespace is the one whose roles apply. It is empty at the cluster scope.
+	Namespace string
+	Name      string
+
+	Path string
+}
+
+// Decision is an Authorizer's answer. The zero value refuses.
+type Decision struct {
+	Allowed bool
+	// Reason is optional, and is shown to the user.
+	Reason string
+}
+
+// Authorizer decides on an Access. An error refuses it.
+type Authorizer func(context.Context, Access) (Decision, error)
+
+// Authorization answers 403, saying who could not do what, unless authorize
+// allows the request. It refuses a request that has not been authenticated.
+func Authorization(authorize Authorizer) Filter {
+	return func(next http.Handler) http.Handler {
+		return withUser(func(w http.ResponseWriter, r *http.Request, info *request.Info) {
+			err := authorize.require(r.Context(), Access{
+				User: info.User, Verb: info.Verb, Path: info.Path,
+				Group: info.Group, Version: info.Version, Resource: info.Resource, Subresource: info.Subresource,
+				Namespace: info.AuthorizedIn, Name: info.Name,
+			})
+			if err != nil {
+				request.Fail(w, err)
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
+}
+
+// require returns nil if a is allowed, and else a 403.
+func (authorize Authorizer) require(ctx context.Context, a Access) error {
+	decision, err := authorize(ctx, a)
+	if err != nil {
+		decision = Decision{Reason: err.Error()}
+	}
+	if decision.Allowed {
+		return nil
+	}
+	message := a.refusal()
+	if decision.Reason != "" {
+		message += ": " + decision.Reason
+	}
+	return apierrors.NewForbidden(schema.GroupResource{Group: a.Group, Resource: a.Resource}, a.Name, errors.New(message))
+}
+
+// refusal uses Kubernetes' words, which people search for and scripts match.
+func (a Access) refusal() string {
+	if a.Resource == "" {
+		return fmt.Sprintf("User %q cannot %s path %q", a.User.Name, a.Verb, a.Path)
+	}
+	resource, scope := a.Resource, "at the cluster scope"
+	if a.Subresource != "" {
+		resource += "/" + a.Subresource
+	}
+	if a.Namespace != "" {
+		scope = fmt.Sprintf("in the namespace %q", a.Namespace)
+	}
+	return fmt.Sprintf("User %q cannot %s resource %q in API group %q %s", a.User.Name, a.Verb, resource, a.Group, scope)
+}
+
+// withUser is a handler that needs an authenticated request, and refuses others.
+type withUser func(http.ResponseWriter, *http.Request, *request.Info)
+
+func (serve withUser) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	info := request.From(r.Context())
+	if info == nil || info.User == nil {
+		request.Fail(w, apierrors.NewForbidden(schema.GroupResource{}, "",
+			errors.New("the request has no user; the server must run the Authentication filter first")))
+		return
+	}
+	serve(w, r, info)
+}

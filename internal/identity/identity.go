@@ -1,0 +1,54 @@
+// Package identity holds Kubernetes' conventions for the names and groups of users.
+package identity
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/outrigger-project/outrigger/filters/request"
+)
+
+const serviceAccountPrefix = "system:serviceaccount:"
+
+// CredentialID is the key in User.Extra that tells one user's credentials apart.
+const CredentialID = "authentication.kubernetes.io/credential-id"
+
+// ServiceAccountName returns the user name of a ServiceAccount.
+func ServiceAccountName(namespace, name string) string {
+	return serviceAccountPrefix + namespace + ":" + name
+}
+
+// ServiceAccountGroups returns the groups of a namespace's ServiceAccounts.
+func ServiceAccountGroups(namespace string) []string {
+	return []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace}
+}
+
+// ServiceAccount returns the ServiceAccount that a user name stands for, if any.
+func ServiceAccount(user string) (namespace, name string, ok bool) {
+	rest, ok := strings.CutPrefix(user, serviceAccountPrefix)
+	if !ok {
+		return "", "", false
+	}
+	namespace, name, _ = strings.Cut(rest, ":")
+	if len(validation.IsDNS1123Label(namespace)) > 0 || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", "", false
+	}
+	return namespace, name, true
+}
+
+// Complete returns user with the group that says whether it has signed in. It
+// copies user only if that group is missing.
+func Complete(user *request.User) *request.User {
+	group := request.GroupAuthenticated
+	if user.Name == request.Anonymous {
+		group = request.GroupUnauthenticated
+	}
+	if slices.Contains(user.Groups, group) || slices.Contains(user.Groups, request.GroupUnauthenticated) {
+		return user
+	}
+	completed := *user
+	completed.Groups = append(slices.Clip(user.Groups), group)
+	return &completed
+}
