@@ -1,0 +1,112 @@
+// Package authn finds out who sent a request, from its client certificate or
+// its bearer token.
+package authn
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/identity"
+)
+
+// Config names the sources of identity.
+type Config struct {
+	// ClientCAs, if set, are the issuers of client certificates.
+	ClientCAs *x509.CertPool
+	// TokenFile, if set, is the path of a file of static tokens.
+	TokenFile string
+	// ServiceAccounts, if set, checks the tokens that the server has issued.
+	ServiceAccounts TokenVerifier
+	// Audience is the server's own name. A token that names no audiences is
+	// good for this one alone.
+	Audience string
+	Now      func() time.Time
+	// Log is told, at debug level, why credentials were refused.
+	Log *slog.Logger
+}
+
+// TokenVerifier returns a token's owner, and those of the audiences that the
+// token is good for. For another issuer's token it returns no user and no error.
+type TokenVerifier func(ctx context.Context, token string, audiences []string) (*request.User, []string, error)
+
+// Authenticator is the union of all sources.
+type Authenticator struct {
+	certificates    *certificates
+	static          staticTokens
+	serviceAccounts TokenVerifier
+	installed       installed
+	audiences       []string
+	log             *slog.Logger
+}
+
+var errUnknownToken = errors.New("invalid bearer token")
+
+// New reads the token file, if there is one.
+func New(cfg Config) (*Authenticator, error) {
+	a := &Authenticator{serviceAccounts: cfg.ServiceAccounts, audiences: []string{cfg.Audience}, log: cfg.Log}
+	if cfg.ClientCAs != nil {
+		a.certificates = &certificates{roots: cfg.ClientCAs, now: cfg.Now}
+	}
+	if cfg.TokenFile != "" {
+		var err error
+		if a.static, err = readTokenFile(cfg.TokenFile); err != nil {
+			return nil, err
+		}
+	}
+	return a, nil
+}
+
+// Request is a filters.Authenticator. A good certificate comes before a token,
+// and a good token makes up for a bad certificate.
+func (a *Authenticator) Request(r *http.Request) (user *request.User, err error) {
+	if a.certificates != nil && r.TLS != nil && len(r.TLS.PeerCertificates) > 0 {
+		if user, err = a.certificates.authenticate(r.TLS.PeerCertificates); err == nil {
+			return user, nil
+		}
+	}
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); token != "" && strings.EqualFold(scheme, "Bearer") {
+		user, _, err = a.Token(r.Context(), token, nil)
+	}
+	if err != nil {
+		a.log.DebugContext(r.Context(), "credentials refused", "source", r.RemoteAddr, "reason", err)
+	}
+	return user, err
+}
+
+// Token returns a bearer token's owner, and those of the audiences that it is
+// good for, or else an error. No audiences means the server's own.
+func (a *Authenticator) Token(ctx context.Context, token string, audiences []string) (*request.User, []string, error) {
+	if len(audiences) == 0 {
+		audiences = a.audiences
+	}
+	forServer := slices.Contains(audiences, a.audiences[0])
+	if user := a.static[sha256.Sum256([]byte(token))]; user != nil && forServer {
+		return user, a.audiences, nil
+	}
+	if a.serviceAccounts != nil {
+		// The verdict is final, so that no installer is shown one of these tokens.
+		switch user, matched, err := a.serviceAccounts(ctx, token, audiences); {
+		case err != nil:
+			return nil, nil, err
+		case user != nil:
+			return identity.Complete(user), matched, nil
+		}
+	}
+	if !forServer {
+		return nil, nil, errUnknownToken
+	}
+	user, err := a.installed.authenticate(ctx, token)
+	if err != nil {
+		return nil, nil, err
+	}
+	return identity.Complete(user), a.audiences, nil
+}

@@ -1,0 +1,97 @@
+package authn
+
+import (
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/asn1"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/identity"
+)
+
+// maxVerified bounds the memory of verified certificates.
+const maxVerified = 1024
+
+// certificates authenticates client certificates. The TLS handshake has shown
+// that the client holds the key, but has not looked at who signed for it.
+type certificates struct {
+	roots *x509.CertPool
+	now   func() time.Time
+
+	mu sync.RWMutex
+	// verified spares later requests the signature checks, though not the clock.
+	verified map[[sha256.Size]byte]verified
+}
+
+// verified is a certificate's owner, and the time in which its whole chain is valid.
+type verified struct {
+	user                *request.User
+	notBefore, notAfter time.Time
+}
+
+func (c *certificates) authenticate(chain []*x509.Certificate) (*request.User, error) {
+	sum, now := sha256.Sum256(chain[0].Raw), c.now()
+	c.mu.RLock()
+	v, known := c.verified[sum]
+	c.mu.RUnlock()
+	if known && !now.Before(v.notBefore) && !now.After(v.notAfter) {
+		return v.user, nil
+	}
+
+	v, err := c.verify(chain, now)
+	if err != nil {
+		return nil, fmt.Errorf("verify client certificate %q: %w", chain[0].Subject, err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.verified == nil || len(c.verified) >= maxVerified {
+		c.verified = map[[sha256.Size]byte]verified{}
+	}
+	c.verified[sum] = v
+	return v.user, nil
+}
+
+func (c *certificates) verify(chain []*x509.Certificate, now time.Time) (verified, error) {
+	leaf, intermediates := chain[0], x509.NewCertPool()
+	for _, cert := range chain[1:] {
+		intermediates.AddCert(cert)
+	}
+	paths, err := leaf.Verify(x509.VerifyOptions{
+		Roots:         c.roots,
+		Intermediates: intermediates,
+		CurrentTime:   now,
+		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	})
+	if err != nil {
+		return verified{}, err
+	}
+	if leaf.Subject.CommonName == "" {
+		return verified{}, errors.New("it has no common name, which would be the user's")
+	}
+	return verified{
+		user:      ownerOf(leaf),
+		notBefore: slices.MaxFunc(paths[0], func(a, b *x509.Certificate) int { return a.NotBefore.Compare(b.NotBefore) }).NotBefore,
+		notAfter:  slices.MinFunc(paths[0], func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter,
+	}, nil
+}
+
+// ownerOf reads a subject as Kubernetes does.
+func ownerOf(cert *x509.Certificate) *request.User {
+	user := &request.User{
+		Name:   cert.Subject.CommonName,
+		Groups: cert.Subject.Organization,
+		Extra:  map[string][]string{identity.CredentialID: {fmt.Sprintf("X509SHA256=%x", sha256.Sum256(cert.Raw))}},
+	}
+	kubernetesUID := asn1.ObjectIdentifier{1, 3, 6, 1, 4, 1, 57683, 2}
+	for _, attribute := range cert.Subject.Names {
+		if attribute.Type.Equal(kubernetesUID) {
+			user.UID, _ = attribute.Value.(string)
+		}
+	}
+	return identity.Complete(user)
+}

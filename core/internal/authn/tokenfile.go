@@ -1,0 +1,91 @@
+package authn
+
+import (
+	"crypto/sha256"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/identity"
+	"github.com/outrigger-project/outrigger/internal/textfile"
+)
+
+// staticTokens is keyed by each token's SHA-256, so that the time a look-up
+// takes says nothing of a token.
+type staticTokens map[[sha256.Size]byte]*request.User
+
+func readTokenFile(path string) (staticTokens, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("load token file: %w", err)
+	}
+	tokens, err := parseTokens(string(text))
+	if err != nil {
+		return nil, fmt.Errorf(`load token file %s: %w; write one token per line, as in token,user,uid,"group1,group2"`, path, err)
+	}
+	return tokens, nil
+}
+
+// parseTokens reads kube-apiserver's format. Its errors quote nothing, since in
+// a faulty line any column may be the token.
+func parseTokens(text string) (staticTokens, error) {
+	tokens, firstLine := staticTokens{}, map[string]int{}
+	for i, line := range strings.Split(text, "\n") {
+		token, user, err := parseTokenLine(strings.TrimSpace(line))
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("line %d %w", i+1, err)
+		case user == nil:
+			continue
+		case firstLine[token] > 0:
+			return nil, fmt.Errorf("line %d repeats the token of line %d", i+1, firstLine[token])
+		}
+		firstLine[token] = i + 1
+		tokens[sha256.Sum256([]byte(token))] = identity.Complete(user)
+	}
+	return tokens, nil
+}
+
+// parseTokenLine returns no user for a line that is empty, a comment or a heading.
+func parseTokenLine(line string) (token string, user *request.User, err error) {
+	if line == "" || line[0] == '#' {
+		return "", nil, nil
+	}
+	reader := csv.NewReader(strings.NewReader(line))
+	reader.TrimLeadingSpace = true
+	columns, err := reader.Read()
+	if err != nil {
+		return "", nil, errors.New("has a stray or missing quote, or a separator that is not a comma")
+	}
+	for i, column := range columns {
+		columns[i] = strings.TrimSpace(column)
+	}
+	switch token = columns[0]; {
+	case !slices.ContainsFunc(columns, isSet):
+		return "", nil, nil
+	case len(columns) < 3:
+		return "", nil, errors.New("has fewer than three columns with commas between them")
+	case strings.EqualFold(token, "token") && strings.HasPrefix(strings.ToLower(columns[1]), "user") && strings.HasSuffix(strings.ToLower(columns[2]), "id"):
+		return "", nil, nil // a heading must not make the word "token" a credential
+	case len(columns) > 4 && slices.ContainsFunc(columns[4:], isSet):
+		return "", nil, errors.New("has more than four columns (several groups need quotes around them)")
+	case token == "" || columns[1] == "":
+		return "", nil, errors.New("lacks its token or its user")
+	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return "", nil, errors.New("has a token with a space or a character outside ASCII")
+	}
+	user = &request.User{Name: columns[1], UID: columns[2]}
+	if len(columns) > 3 {
+		for group := range strings.SplitSeq(columns[3], ",") {
+			if group = strings.TrimSpace(group); group != "" {
+				user.Groups = append(user.Groups, group)
+			}
+		}
+	}
+	return token, user, nil
+}
+
+func isSet(column string) bool { return column != "" }
