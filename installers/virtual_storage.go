@@ -2,14 +2,13 @@ package installers
 
 import (
 	"context"
-	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilerrors "k8s.io/apimachinery/pkg/util/errors"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 // typedStorage stands between the server's Storage and a VirtualKind's functions.
@@ -134,27 +133,12 @@ func (s typedStorage[Spec, Status]) accept(u *unstructured.Unstructured) (*Objec
 
 // invalid makes a 422 of err, as the server does for a stored kind.
 func invalid(kind schema.GroupKind, name string, err error) error {
-	if status := apierrors.APIStatus(nil); errors.As(err, &status) {
+	if apierr.HasStatus(err) {
 		return err
 	}
-	return apierrors.NewInvalid(kind, name, causes(err))
-}
-
-func causes(err error) field.ErrorList {
-	var parts []error
-	switch err := err.(type) { //nolint:errorlint // it takes the tree apart itself
-	case *field.Error:
-		return field.ErrorList{err}
-	case utilerrors.Aggregate:
-		parts = err.Errors()
-	case interface{ Unwrap() []error }:
-		parts = err.Unwrap()
-	default:
-		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
+	causes := apierr.Fields(err)
+	if causes == nil {
+		causes = append(causes, apierr.Plain(err))
 	}
-	var all field.ErrorList
-	for _, part := range parts {
-		all = append(all, causes(part)...)
-	}
-	return all
+	return apierrors.NewInvalid(kind, name, causes)
 }
