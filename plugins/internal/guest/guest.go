@@ -1,0 +1,201 @@
+// Package guest is the plugin's end of the protocol. It runs installers,
+// describes what they added, and serves the host's calls to their functions.
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/plugins/internal/pb"
+	"github.com/outrigger-project/outrigger/plugins/internal/wire"
+)
+
+// streamWorkers goroutines are reused for calls, which spares each call the
+// growing of a new stack. Further calls get goroutines of their own.
+const streamWorkers = 4
+
+// Launched reports whether a server started this process.
+func Launched() bool {
+	return os.Getenv(wire.EnvCookie) == wire.Cookie
+}
+
+// Run serves the installers until the host has finished with the process.
+func Run(all []installers.APIInstaller) {
+	syscall.CloseOnExec(wire.LifelineFD)
+	syscall.CloseOnExec(wire.HTTPListenerFD)
+	go func() {
+		_, _ = io.Copy(io.Discard, os.NewFile(wire.LifelineFD, "lifeline")) // any end is the end
+		os.Exit(1)
+	}()
+	plugin.Serve(&plugin.ServeConfig{
+		HandshakeConfig: wire.Handshake(),
+		Plugins:         wire.Plugins(&server{installers: all, stdout: os.Stdout, stderr: os.Stderr}),
+		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: os.Stderr}),
+		GRPCServer: func(opts []grpc.ServerOption) *grpc.Server {
+			return grpc.NewServer(append(opts,
+				grpc.MaxRecvMsgSize(wire.MaxMessage),
+				grpc.StaticStreamWindowSize(wire.Window),
+				grpc.StaticConnWindowSize(wire.Window),
+				grpc.NumStreamWorkers(streamWorkers))...)
+		},
+	})
+}
+
+type server struct {
+	pb.UnimplementedPluginServer
+	installers     []installers.APIInstaller
+	stdout, stderr *os.File
+
+	// life is held by Install and Stop, and shared by calls, so that cleanups
+	// wait for cancelled tasks to end.
+	life      sync.RWMutex
+	functions *functions
+	cleanups  []func(context.Context) error
+}
+
+func (s *server) Install(ctx context.Context, setup *pb.Setup) (*pb.Description, error) {
+	s.life.Lock()
+	defer s.life.Unlock()
+	// go-plugin diverts both into a gRPC stream, which would lose the last words
+	// before a crash. The host reads the real ones.
+	os.Stdout, os.Stderr = s.stdout, s.stderr
+	slog.SetDefault(newLogger(s.stderr, setup.Debug))
+
+	client := installers.NewClient(newTransport(os.Getenv(wire.EnvAPISocket)))
+	s.functions = newFunctions()
+	description := &pb.Description{Version: buildVersion()}
+	for _, installer := range s.installers {
+		container := &installers.Container{Client: client, Log: slog.Default(), Settings: setup.Settings}
+		err := guard("InstallAPI", func() error {
+			lines, err := installer.InstallAPI(ctx, container)
+			if err != nil {
+				return err
+			}
+			description.Summary = append(description.Summary, lines...)
+			return s.functions.describe(description, container)
+		})
+		s.cleanups = append(s.cleanups, container.Cleanups...)
+		if err != nil {
+			return nil, errors.New(err.Error()) // not ours to be taken for a gRPC status
+		}
+	}
+	return description, s.serveHTTP()
+}
+
+func (s *server) Call(ctx context.Context, req *pb.Request) (*pb.Reply, error) {
+	s.life.RLock()
+	defer s.life.RUnlock()
+	ctx = withCaller(ctx, req.Caller)
+	reply := &pb.Reply{}
+	reply.Error = wire.EncodeError(guard(req.Function, func() error {
+		call, ok := s.functions.calls[req.Function]
+		if !ok {
+			return unknownFunction(req.Function)
+		}
+		return call(ctx, req, reply)
+	}))
+	reply.Warnings = warnings(ctx)
+	return reply, nil
+}
+
+func (s *server) Watch(req *pb.Request, stream grpc.ServerStreamingServer[pb.Reply]) error {
+	s.life.RLock()
+	defer s.life.RUnlock()
+	var sending sync.Mutex
+	send := func(reply *pb.Reply) error {
+		sending.Lock()
+		defer sending.Unlock()
+		return stream.Send(reply)
+	}
+	err := guard(req.Function, func() error {
+		watch, ok := s.functions.watches[req.Function]
+		if !ok {
+			return unknownFunction(req.Function)
+		}
+		return watch(withCaller(stream.Context(), req.Caller), decodeTarget(req.Target), func(e installers.Event) error {
+			object, err := wire.EncodeObject(e.Object)
+			if err != nil {
+				return err
+			}
+			return send(&pb.Reply{Event: string(e.Type), Object: object})
+		})
+	})
+	if err != nil {
+		return send(&pb.Reply{Error: wire.EncodeError(err)})
+	}
+	return nil
+}
+
+func (*server) Ping(context.Context, *pb.Empty) (*pb.Empty, error) {
+	return &pb.Empty{}, nil
+}
+
+func (s *server) Stop(ctx context.Context, _ *pb.Empty) (*pb.Empty, error) {
+	s.life.Lock()
+	defer s.life.Unlock()
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		if err := guard("a cleanup", func() error { return cleanup(ctx) }); err != nil {
+			slog.Error("cleanup failed", "err", err)
+		}
+	}
+	s.cleanups = nil
+	return &pb.Empty{}, nil
+}
+
+// guard turns a panic in the author's code into a 500.
+func guard(name string, f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = panicked(name, cause)
+		}
+	}()
+	return f()
+}
+
+func panicked(name string, cause any) error {
+	slog.Error("panic", "function", name, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+	return apierrors.NewInternalError(fmt.Errorf("a bug in the plugin: %s panicked: %v", name, cause))
+}
+
+func unknownFunction(name string) error {
+	return apierrors.NewInternalError(fmt.Errorf("the plugin has no function %q", name))
+}
+
+func warnings(ctx context.Context) []string {
+	if info := request.From(ctx); info != nil {
+		return wire.Each(info.Warnings(), wire.Text)
+	}
+	return nil
+}
+
+// newLogger writes the JSON lines that the host turns back into log records.
+func newLogger(stderr io.Writer, debug bool) *slog.Logger {
+	level := slog.LevelInfo
+	if debug {
+		level = slog.LevelDebug
+	}
+	return slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// buildVersion is what the go command stamped from version control, if anything.
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return ""
+}
