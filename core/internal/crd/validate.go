@@ -101,13 +101,14 @@ func repeatsRegistry(err *field.Error) bool {
 // unrecognizedFormats lists the formats in crd's schemas that nothing checks.
 func unrecognizedFormats(crd *apiextensions.CustomResourceDefinition) []string {
 	var formats []string
-	validation.HasSchemaWith(&crd.Spec, func(s *apiextensions.JSONSchemaProps) bool {
+	collect := func(s *apiextensions.JSONSchemaProps) bool {
 		if s.Format != "" {
 			typed := (&spec.Schema{}).Typed(s.Type, s.Format)
 			formats = append(formats, schemavalidation.GetUnrecognizedFormats(typed, environment.DefaultCompatibilityVersion())...)
 		}
 		return false
-	})
+	}
+	validation.HasSchemaWith(&crd.Spec, func(root *apiextensions.JSONSchemaProps) bool { return validation.SchemaHas(root, collect) })
 	slices.Sort(formats)
 	return slices.Compact(formats)
 }
