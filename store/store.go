@@ -23,7 +23,7 @@ type Store interface {
 	List(ctx context.Context, q Query) (Page, error)
 
 	// Count returns how many records List would yield over all its pages, with
-	// q.Match and q.Limit left out.
+	// q.Match and q.Limit left out. It may count damaged records too.
 	Count(ctx context.Context, q Query) (int, error)
 
 	// Scan returns the latest entries of an index, ordered by value, then key.

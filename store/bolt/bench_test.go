@@ -15,6 +15,7 @@ const benchRecords = 10_000
 func filled(b *testing.B) *Store {
 	s := open(b, newPath(b), Options{})
 	fill(b, s, benchRecords, 1000)
+	must(s.Count(b.Context(), store.Query{Range: things()})) // maps the pages
 	b.ReportAllocs()
 	return s
 }

@@ -33,7 +33,7 @@ func TestStore_NamesADamagedRecordAndLetsItGo(t *testing.T) {
 			wantError(t, second(s.Commit(ctx, []store.Op{put("b", v, "")})), "record things/b is damaged")
 			wantError(t, second(s.Commit(ctx, []store.Op{put("b", store.Absent, "")})), "exists already")
 			page := must(s.List(ctx, store.Query{Range: things()}))
-			if len(page.Records) != 2 || !slices.Equal(page.Damaged, []store.Key{thing("b")}) || must(s.Count(ctx, store.Query{Range: things()})) != 2 {
+			if len(page.Records) != 2 || !slices.Equal(page.Damaged, []store.Key{thing("b")}) {
 				t.Errorf("List = %+v", page)
 			}
 			if err := second(must(s.Watch(ctx, things(), v-1)).Next(ctx)); !errors.Is(err, store.ErrExpired) {

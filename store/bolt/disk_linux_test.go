@@ -74,20 +74,21 @@ func TestStore_StopsWritingAfterAFailedSync(t *testing.T) {
 // kernel once history is full, beside the same update of a bare bbolt file.
 func BenchmarkStore_Wear(b *testing.B) {
 	const records, updates = 10_000, 1000
-	written := func() (n float64) {
-		_, counters, _ := strings.Cut(string(must(os.ReadFile("/proc/self/io"))), "wchar:")
+	written := func(counter string) (n float64) {
+		_, counters, _ := strings.Cut(string(must(os.ReadFile("/proc/self/io"))), counter+":")
 		must(fmt.Sscan(counters, &n))
 		return n
 	}
 	body := strings.Repeat("y", 1000)
 	measure := func(b *testing.B, update func(id string)) {
-		before := written()
+		asked, dirtied := written("wchar"), written("write_bytes")
 		for b.Loop() {
 			for i := range updates {
 				update(nth(i * 7919 % records))
 			}
 		}
-		b.ReportMetric((written()-before)/1024/updates/float64(b.N), "KiB/update")
+		b.ReportMetric((written("wchar")-asked)/1024/updates/float64(b.N), "KiB/update")
+		b.ReportMetric((written("write_bytes")-dirtied)/1024/updates/float64(b.N), "KiB-to-disk/update")
 	}
 	b.Run("store", func(b *testing.B) {
 		s := open(b, newPath(b), Options{})

@@ -15,9 +15,8 @@ import (
 
 // One read transaction stops at the first of these bounds.
 const (
-	maxCopiedBytes  = 512 << 10
-	maxVisitedBytes = 16 << 20
-	maxVisited      = 4096
+	maxCopiedBytes = 512 << 10
+	maxVisited     = 4096
 )
 
 // List implements store.Store.
@@ -27,16 +26,19 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 	}
 	var records []*store.Record
 	copied, matching := 0, false
-	page, err := s.walk(ctx, q, func(id []byte, view *record.View) bool {
+	page, err := s.walk(ctx, q, func(id []byte, view *record.View) (more bool, err error) {
 		matching = true
 		match := q.Match == nil || q.Match(record.Borrow(id), &view.Header)
 		if matching = false; !match {
-			return true
+			return true, nil
+		}
+		if err := view.ParseBody(); err != nil {
+			return true, err
 		}
 		rec := view.Copy(store.Key{Collection: q.Collection, ID: string(id)})
 		records = append(records, rec)
 		copied += footprint(rec)
-		return len(records) != q.Limit && copied < maxCopiedBytes
+		return len(records) != q.Limit && copied < maxCopiedBytes, nil
 	})
 	if caught, ok := errors.AsType[*fileError](err); ok && matching {
 		panic(caught.cause) // it was the caller's, and no reason to doubt the file
@@ -65,7 +67,7 @@ func (s *Store) Count(ctx context.Context, q store.Query) (int, error) {
 func (s *Store) count(ctx context.Context, q store.Query) (int, error) {
 	n := 0
 	for more := true; more; more = q.After != "" {
-		page, err := s.walk(ctx, q, func([]byte, *record.View) bool { n++; return true })
+		page, err := s.walk(ctx, q, func([]byte, *record.View) (bool, error) { n++; return true, nil })
 		if err != nil {
 			return 0, err
 		}
@@ -74,9 +76,11 @@ func (s *Store) count(ctx context.Context, q store.Query) (int, error) {
 	return n, nil
 }
 
-// walk shows visit the records of one page, until it returns false. It returns
-// the page without its records.
-func (s *Store) walk(ctx context.Context, q store.Query, visit func(id []byte, view *record.View) bool) (page store.Page, err error) {
+// visitor is shown a record of which only the header has been parsed.
+type visitor func(id []byte, view *record.View) (more bool, err error)
+
+// walk visits the records of one page, and returns the page without them.
+func (s *Store) walk(ctx context.Context, q store.Query, visit visitor) (page store.Page, err error) {
 	err = s.view(ctx, func(tx *bbolt.Tx, durable store.Version) error {
 		snap, err := openSnapshot(tx, durable, q)
 		if err != nil {
@@ -84,22 +88,22 @@ func (s *Store) walk(ctx context.Context, q store.Query, visit func(id []byte, v
 		}
 		page.Version = snap.version
 		var view record.View
-		var last []byte // nil after a damaged record, whose ID is no safe place to resume from
-		visited, size, more := 0, 0, true
+		var last []byte // nil after a damaged header, whose ID is no safe place to resume from
+		visited, more := 0, true
 		for key, data := snap.next(); key != nil; key, data = snap.next() {
-			if last != nil && (!more || visited >= maxVisited || size >= maxVisitedBytes) {
+			if last != nil && (!more || visited >= maxVisited) {
 				page.Next = string(last)
 				break
 			}
-			visited, size = visited+1, size+len(data)
-			switch err := view.Parse(key, data); {
-			case err == nil:
+			visited, last = visited+1, nil
+			err := view.ParseHeader(key, data)
+			if err == nil {
 				last = key[len(q.Collection)+1:]
-				more = visit(last, &view)
-			case errors.Is(err, record.ErrDamaged):
-				last = nil
+				more, err = visit(last, &view)
+			}
+			if errors.Is(err, record.ErrDamaged) {
 				page.Damaged = append(page.Damaged, record.ParseKey(key))
-			default:
+			} else if err != nil {
 				return err
 			}
 		}

@@ -5,12 +5,14 @@
 //	fingerprint  8 bytes
 //	splice       uvarint
 //	schema, labels, fields, indexes   each after its length, a uvarint
-//	body         the rest, up to the trailer
+//	header sum   4 bytes: CRC-32C of the record's key, then of all the above
+//	body         the rest, up to the stamp
 //	stamp        8 bytes
 //	checksum     4 bytes: CRC-32C of the record's key, then of all the above
 //
-// The stamp comes last so that a record can be encoded and summed before its
-// version is known, outside an engine's writer.
+// The header has a sum of its own so that a selector need not read the bodies that
+// it rejects. The stamp comes last so that a record can be encoded and summed
+// before its version is known, outside an engine's writer.
 package record
 
 import (
@@ -59,7 +61,7 @@ func Encode(key []byte, v *store.Value) Draft {
 	for _, entry := range v.Indexes {
 		indexes = appendField(appendField(indexes, entry.Index), entry.Value)
 	}
-	const fixed = 2 + 8 + 5*binary.MaxVarintLen32 + trailerSize
+	const fixed = 2 + 8 + 5*binary.MaxVarintLen32 + checksumSize + trailerSize
 	data := make([]byte, 0, fixed+len(v.Schema)+len(v.Labels)+len(v.Fields)+len(indexes)+len(v.Body))
 	data = append(data, format, notEncrypted)
 	data = binary.BigEndian.AppendUint64(data, v.Fingerprint)
@@ -68,8 +70,9 @@ func Encode(key []byte, v *store.Value) Draft {
 	data = appendField(data, v.Labels)
 	data = appendField(data, v.Fields)
 	data = appendField(data, indexes)
-	data = append(data, v.Body...)
-	return Draft{data: data, sum: Checksum(Checksum(0, key), data)}
+	header, sum := len(data), Checksum(Checksum(0, key), data)
+	data = append(binary.BigEndian.AppendUint32(data, sum), v.Body...)
+	return Draft{data: data, sum: Checksum(sum, data[header:])}
 }
 
 // Size returns the length of the finished record.

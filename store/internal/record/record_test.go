@@ -29,7 +29,8 @@ func seal(key, data []byte) []byte {
 }
 
 func TestRecord_FormatIsFrozen(t *testing.T) {
-	const want = "01" + "00" + "0000000000000007" + "01" + "027631" + "04016c0131" + "0401660132" + "0401690176" + "7b7d" + "0000000000000082" + "39ca3f08"
+	const want = "01" + "00" + "0000000000000007" + "01" + "027631" + "04016c0131" + "0401660132" + "0401690176" + "760462d8" +
+		"7b7d" + "0000000000000082" + "c5c4e041"
 	rec, key, data := sample()
 	if got := hex.EncodeToString(data); got != want {
 		t.Errorf("encoded as\n%s, want\n%s", got, want)
@@ -73,12 +74,13 @@ func TestView_TellsALaterReleaseFromDamage(t *testing.T) {
 
 func FuzzView_Parse(f *testing.F) {
 	rec, key, data := sample()
-	for i := range len(data) - checksumSize + 1 {
-		f.Add(data[:i])
+	header := data[:len(data)-trailerSize-len(rec.Body)-checksumSize]
+	for i := range len(header) + 1 {
+		f.Add(header[:i], rec.Body)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
+	f.Fuzz(func(t *testing.T, header, body []byte) {
 		var view View
-		if view.Parse(key, seal(key, data)) != nil {
+		if view.Parse(key, seal(key, slices.Concat(seal(key, header), body, make([]byte, 8)))) != nil {
 			return
 		}
 		first := view.Copy(rec.Key)

@@ -24,6 +24,8 @@ type View struct {
 	Stamp store.Version
 	store.Value
 
+	rest   []byte // what follows the header
+	sum    uint32 // of all before rest
 	schema string // the last schema copied, which the next record probably shares
 }
 
@@ -35,31 +37,53 @@ func Intact(key, data []byte) bool {
 
 // Parse checks data against key, and points the view at it.
 func (v *View) Parse(key, data []byte) error {
-	if !Intact(key, data) {
+	if err := v.ParseHeader(key, data); err != nil {
+		return err
+	}
+	return v.ParseBody()
+}
+
+// ParseHeader is the first half of Parse. It touches nothing past the header.
+func (v *View) ParseHeader(key, data []byte) error {
+	if len(data) <= trailerSize {
 		return ErrDamaged
 	}
-	if data[0] != format {
-		return fmt.Errorf("record %s has format %d: %w", ParseKey(key), data[0], ErrUnsupported)
+	r := reader{rest: data[1 : len(data)-trailerSize]}
+	if keyID := r.uvarint(); data[0] != format || keyID != notEncrypted {
+		if !Intact(key, data) || r.failed {
+			return ErrDamaged
+		}
+		return fmt.Errorf("record %s has format %d and encryption key %d: %w", ParseKey(key), data[0], keyID, ErrUnsupported)
 	}
-	end := len(data) - trailerSize
-	r := reader{rest: data[1:end]}
-	if id := r.uvarint(); id != notEncrypted {
-		return fmt.Errorf("record %s is encrypted with key %d: %w", ParseKey(key), id, ErrUnsupported)
-	}
-	v.Stamp = store.Version(binary.BigEndian.Uint64(data[end:]))
 	v.Fingerprint = r.uint64()
 	splice := r.uvarint()
 	v.Schema = Borrow(r.field())
 	v.Labels = r.field()
 	v.Fields = r.field()
 	indexes := reader{rest: r.field()}
+
+	header := len(data) - trailerSize - len(r.rest)
+	v.sum, v.rest = Checksum(Checksum(0, key), data[:header]), data[header:]
+	if sum := r.take(checksumSize); r.failed || binary.BigEndian.Uint32(sum) != v.sum || splice > uint64(len(r.rest)) {
+		return ErrDamaged
+	}
 	for v.Indexes = v.Indexes[:0]; len(indexes.rest) > 0; {
 		v.Indexes = append(v.Indexes, store.IndexEntry{Index: Borrow(indexes.field()), Value: Borrow(indexes.field())})
 	}
-	if r.failed || indexes.failed || splice > uint64(len(r.rest)) {
+	if indexes.failed {
 		return ErrDamaged
 	}
-	v.Splice, v.Body = int(splice), r.rest
+	v.Splice, v.Body, v.Stamp = int(splice), nil, 0
+	return nil
+}
+
+// ParseBody is the second half of Parse. It sets Body and Stamp.
+func (v *View) ParseBody() error {
+	end := len(v.rest) - checksumSize
+	if Checksum(v.sum, v.rest[:end]) != binary.BigEndian.Uint32(v.rest[end:]) {
+		return ErrDamaged
+	}
+	v.Body, v.Stamp = v.rest[checksumSize:len(v.rest)-trailerSize], PeekStamp(v.rest)
 	return nil
 }
 

@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"testing"
@@ -75,7 +76,9 @@ func (f *fixture) equal(got, want any) {
 }
 
 func diff(got, want any) string {
-	return cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(store.Event{}))
+	// Left to itself, cmp reflects on every byte of a body.
+	bodies := cmp.FilterValues(func(a, b []byte) bool { return len(a)+len(b) > 0 }, cmp.Comparer(bytes.Equal))
+	return cmp.Diff(want, got, bodies, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(store.Event{}))
 }
 
 func (f *fixture) commit(ops ...store.Op) store.Version {
