@@ -6,16 +6,17 @@
 // gen/roots.go and run go generate.
 package native
 
-//go:generate go run ./gen
-
 import (
 	"context"
 	"reflect"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/installers"
 )
+
+//go:generate go run ./gen
 
 // Format describes T. The schema is built anew on each call, so that only what
 // the caller keeps stays in memory.
@@ -24,10 +25,16 @@ func Format[T any]() installers.Format {
 }
 
 func format(t reflect.Type) installers.Format {
+	hasQuantities := sync.OnceValue(func() bool { return holdsQuantity(t, map[reflect.Type]bool{}) })
 	return installers.Format{
 		Schema: func() ([]byte, error) { return schemaOf(t) },
 		Native: &installers.Native{
 			Normalize: func(_ context.Context, obj *unstructured.Unstructured) ([]string, error) {
+				if hasQuantities() {
+					if err := checkQuantities(t, obj.Object); err != nil {
+						return nil, err
+					}
+				}
 				return normalize(t, obj)
 			},
 			DecodeProtobuf: func(_ context.Context, message []byte) (*unstructured.Unstructured, error) {

@@ -1,9 +1,13 @@
 package native
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
+	"strconv"
+	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -18,8 +22,8 @@ func decodeProtobuf(t reflect.Type, message []byte) (*unstructured.Unstructured,
 	if !ok {
 		return nil, fmt.Errorf("decode protobuf: %v has no such encoding; send JSON", t)
 	}
-	if nestsDeeper(message, maxDepth) {
-		return nil, fmt.Errorf("decode protobuf: messages nest more than %d deep", maxDepth)
+	if err := (messageTypes{}).check(t, message, 0); err != nil {
+		return nil, fmt.Errorf("decode protobuf: %w", err)
 	}
 	if err := typed.Unmarshal(message); err != nil {
 		return nil, fmt.Errorf("decode protobuf: %w", err)
@@ -31,51 +35,70 @@ func decodeProtobuf(t reflect.Type, message []byte) (*unstructured.Unstructured,
 	return &unstructured.Unstructured{Object: content}, nil
 }
 
-// The protobuf wire types that carry a payload.
-const (
-	wireVarint  = 0
-	wireFixed64 = 1
-	wireBytes   = 2
-	wireFixed32 = 5
-)
+// messageTypes remembers, for a struct or a map, which of its field numbers hold
+// messages, and of which type.
+type messageTypes map[reflect.Type]map[protowire.Number]reflect.Type
 
-// nestsDeeper reports whether message nests more than limit deep. It takes every
-// length-delimited field for a message, for as far as it reads as one.
-func nestsDeeper(message []byte, limit int) bool {
-	if limit < 0 {
-		return true
+// check finds what would make the decoder of t run away: deep nesting and huge
+// quantities. It refuses what is malformed, which that decoder may read otherwise.
+func (m messageTypes) check(t reflect.Type, message []byte, depth int) error {
+	if depth > maxDepth {
+		return fmt.Errorf("messages nest more than %d deep", maxDepth)
 	}
 	for len(message) > 0 {
-		var tag, size int
-		switch tag, message = cutVarint(message); tag & 7 {
-		case wireVarint:
-			_, message = cutVarint(message)
-		case wireFixed64:
-			size = 8
-		case wireFixed32:
-			size = 4
-		case wireBytes:
-			size, message = cutVarint(message)
+		number, wireType, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return protowire.ParseError(size)
 		}
-		if size < 0 || size > len(message) {
-			return false
+		var err error
+		if wireType == protowire.BytesType {
+			_, _, tagSize := protowire.ConsumeTag(message)
+			value, _ := protowire.ConsumeBytes(message[tagSize:])
+			if isQuantity(t) {
+				err = checkQuantity(string(value))
+			} else if inner := m.fields(t)[number]; inner != nil {
+				err = m.check(inner, value, depth+1)
+			}
+		} else if t.Kind() == reflect.Map {
+			err = errors.New("a map entry has a field of the wrong wire type")
 		}
-		if tag&7 == wireBytes && nestsDeeper(message[:size], limit-1) {
-			return true
+		if err != nil {
+			return err
 		}
 		message = message[size:]
 	}
-	return false
+	return nil
 }
 
-// cutVarint ignores overflow, as the generated decoders do. A stricter reader
-// would give up on messages that they go on with.
-func cutVarint(data []byte) (value int, rest []byte) {
-	for i, b := range data {
-		value |= int(b&0x7f) << (7 * i)
-		if b < 0x80 {
-			return value, data[i+1:]
+func (m messageTypes) fields(t reflect.Type) map[protowire.Number]reflect.Type {
+	if fields, ok := m[t]; ok {
+		return fields
+	}
+	fields := map[protowire.Number]reflect.Type{}
+	m[t] = fields
+	if t.Kind() == reflect.Map {
+		const entryValue = 2
+		fields[entryValue] = messageType(t.Elem())
+		return fields
+	}
+	for f := range t.Fields() {
+		_, tag, _ := strings.Cut(f.Tag.Get("protobuf"), ",") // as in bytes,1,opt,name=metadata
+		digits, _, _ := strings.Cut(tag, ",")
+		if number, err := strconv.ParseInt(digits, 10, 32); err == nil {
+			fields[protowire.Number(number)] = messageType(f.Type)
 		}
 	}
-	return value, nil
+	return fields
+}
+
+// messageType returns the struct or map that a field of the type t holds, or nil.
+func messageType(t reflect.Type) reflect.Type {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return messageType(t.Elem())
+	case reflect.Struct, reflect.Map:
+		return t
+	default:
+		return nil
+	}
 }
