@@ -28,7 +28,18 @@ func configMaps() installers.Resource {
 			Name: "v1", Format: native.Format[corev1.ConfigMap](),
 			Columns: []installers.Column{countColumn("Data", "The number of keys.", "data", "binaryData"), ageColumn()},
 		}},
-		Hooks: installers.Hooks{Validate: validator(validateConfigMap)},
+		Hooks: installers.Hooks{Default: native.Default(defaultConfigMap), Validate: validator(validateConfigMap)},
+	}
+}
+
+func defaultConfigMap(cm, _ *corev1.ConfigMap) { emptyNulls(cm.BinaryData) }
+
+// emptyNulls makes a value that was sent as null read back as an empty one.
+func emptyNulls(data map[string][]byte) {
+	for key, value := range data {
+		if value == nil {
+			data[key] = []byte{}
+		}
 	}
 }
 

@@ -56,6 +56,9 @@ func validateEndpointSlice(r *review, slice, old *discoveryv1.EndpointSlice) {
 	if r.require(addressType, slice.AddressType != "") {
 		oneOf(r, addressType, slice.AddressType, discoveryv1.AddressTypeFQDN, discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6)
 	}
+	if slice.AddressType == discoveryv1.AddressTypeFQDN {
+		r.warn("addressType FQDN is deprecated")
+	}
 	if old != nil {
 		r.immutable(addressType, slice.AddressType, old.AddressType)
 	}
@@ -82,7 +85,7 @@ func validateSliceEndpoint(r *review, path *field.Path, endpoint discoveryv1.End
 	r.require(addresses, len(endpoint.Addresses) > 0)
 	r.atMost(addresses, len(endpoint.Addresses), maxEndpointAddresses)
 	for i, address := range endpoint.Addresses {
-		validateSliceAddress(r, addresses.Index(i), address, addressType)
+		validateSliceAddress(r, addresses, i, address, addressType)
 	}
 	r.optionalText(path.Child("nodeName"), endpoint.NodeName, validation.IsDNS1123Subdomain)
 	r.optionalText(path.Child("hostname"), endpoint.Hostname, validation.IsDNS1123Label)
@@ -92,7 +95,8 @@ func validateSliceEndpoint(r *review, path *field.Path, endpoint discoveryv1.End
 	}
 }
 
-func validateSliceAddress(r *review, path *field.Path, address string, addressType discoveryv1.AddressType) {
+func validateSliceAddress(r *review, list *field.Path, i int, address string, addressType discoveryv1.AddressType) {
+	path := list.Index(i)
 	var ip net.IP
 	switch addressType {
 	case discoveryv1.AddressTypeFQDN:
@@ -104,7 +108,7 @@ func validateSliceAddress(r *review, path *field.Path, address string, addressTy
 		ip = net.ParseIP(address)
 	}
 	if ip != nil && netutils.IsIPv6(ip) != (addressType == discoveryv1.AddressTypeIPv6) {
-		r.invalid(path, address, "must be an "+string(addressType)+" address")
+		r.invalid(list, address, "must be an "+string(addressType)+" address")
 	}
 	r.destination(path, ip)
 }

@@ -110,23 +110,23 @@ func classify(name corev1.ResourceName) amountClass {
 	}
 }
 
-// validateScopes reports a bad scope at each, and a contradiction at all.
-func validateScopes(r *review, all, each *field.Path, scopes []corev1.ResourceQuotaScope, hard corev1.ResourceList) {
+// validateScopes reports an unknown scope at name, and all else at list.
+func validateScopes(r *review, list, name *field.Path, scopes []corev1.ResourceQuotaScope, hard corev1.ResourceList) {
 	set := sets.New(scopes...)
 	for _, scope := range sets.List(set) {
 		if !knownScope(scope) {
-			r.invalid(each, scope, "is not a supported scope")
+			r.invalid(name, scope, "is not a supported scope")
 			continue
 		}
-		for _, name := range slices.Sorted(maps.Keys(hard)) {
-			if !scopeCovers(scope, name) {
-				r.invalid(each, scope, "does not apply to "+string(name))
+		for _, amount := range slices.Sorted(maps.Keys(hard)) {
+			if !scopeCovers(scope, amount) {
+				r.invalid(list, scope, "does not apply to "+string(amount))
 			}
 		}
 	}
 	if set.HasAll(corev1.ResourceQuotaScopeBestEffort, corev1.ResourceQuotaScopeNotBestEffort) ||
 		set.HasAll(corev1.ResourceQuotaScopeTerminating, corev1.ResourceQuotaScopeNotTerminating) {
-		r.invalid(all, scopes, "must not hold both a scope and its opposite")
+		r.invalid(list, scopes, "must not hold both a scope and its opposite")
 	}
 }
 

@@ -57,7 +57,10 @@ func validateClusterRole(r *review, role, _ *rbacv1.ClusterRole) {
 	path, selectors := field.NewPath("aggregationRule", "clusterRoleSelectors"), role.AggregationRule.ClusterRoleSelectors
 	r.require(path, len(selectors) > 0)
 	for i := range selectors {
-		r.add(metavalidation.ValidateLabelSelector(&selectors[i], metavalidation.LabelSelectorValidationOptions{}, path.Index(i))...)
+		if errs := metavalidation.ValidateLabelSelector(&selectors[i], metavalidation.LabelSelectorValidationOptions{}, path.Index(i)); len(errs) > 0 {
+			r.add(errs...)
+			r.invalid(path.Index(i), field.OmitValueType{}, "is not a valid label selector")
+		}
 	}
 }
 

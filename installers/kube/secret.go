@@ -41,11 +41,7 @@ func defaultSecret(s, _ *corev1.Secret) {
 		s.Data[key] = []byte(value)
 	}
 	s.StringData = nil
-	for key, value := range s.Data {
-		if value == nil {
-			s.Data[key] = []byte{} // or it would be stored as null
-		}
-	}
+	emptyNulls(s.Data)
 }
 
 func validateSecret(r *review, s, old *corev1.Secret) {

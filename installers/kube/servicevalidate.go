@@ -49,6 +49,26 @@ func validateService(r *review, s, old *corev1.Service) {
 	if old != nil {
 		validateServiceUpdate(r, spec, &old.Spec)
 	}
+	warnOfIgnoredFields(r, spec)
+}
+
+func warnOfIgnoredFields(r *review, spec *corev1.ServiceSpec) {
+	ignored := func(name string, set bool, where string) {
+		if set {
+			r.warn("spec." + name + " has no effect " + where)
+		}
+	}
+	if isAlias(spec) {
+		ignored("externalIPs", len(spec.ExternalIPs) > 0, "on the type ExternalName")
+		return
+	}
+	ignored("externalName", spec.ExternalName != "", "unless the type is ExternalName")
+	if isHeadless(spec) {
+		const where = "on a headless service"
+		ignored("loadBalancerIP", spec.LoadBalancerIP != "", where)
+		ignored("externalIPs", len(spec.ExternalIPs) > 0, where)
+		ignored("sessionAffinity", spec.SessionAffinity != corev1.ServiceAffinityNone, where)
+	}
 }
 
 func validateAlias(r *review, spec *corev1.ServiceSpec) {
@@ -59,16 +79,10 @@ func validateAlias(r *review, spec *corev1.ServiceSpec) {
 	if name := strings.TrimSuffix(spec.ExternalName, "."); r.require(specPath("externalName"), name != "") {
 		r.text(specPath("externalName"), name, validation.IsDNS1123Subdomain)
 	}
-	if len(spec.ExternalIPs) > 0 {
-		r.warn("spec.externalIPs has no effect on the type ExternalName")
-	}
 }
 
 func validateClusterIPs(r *review, spec *corev1.ServiceSpec) {
 	path, ips := specPath("clusterIPs"), spec.ClusterIPs
-	if spec.ExternalName != "" {
-		r.warn("spec.externalName has no effect unless the type is ExternalName")
-	}
 	switch {
 	case len(ips) == 0:
 		return
