@@ -95,26 +95,27 @@ func (c *choice) takeNamedAddress(ctx context.Context) error {
 }
 
 // takeNamedPorts checks the node ports that the Service asks for by number.
-// One may serve several protocols, but not the health check as well.
 func (c *choice) takeNamedPorts(ctx context.Context) error {
-	seen := sets.New[int32]()
+	serves := map[int32]int32{} // the port behind each node port
 	for i, port := range c.Spec.Ports {
-		if port.NodePort == 0 || seen.Has(port.NodePort) {
+		behind, seen := serves[port.NodePort]
+		// Protocols share a node port. Only an update may give them different ports.
+		if port.NodePort == 0 || seen && (behind == port.Port || c.old != nil) {
 			continue
 		}
-		seen.Insert(port.NodePort)
+		serves[port.NodePort] = port.Port
 		if err := c.takePort(ctx, specPath("ports").Index(i).Child("nodePort"), port.NodePort); err != nil {
 			return err
 		}
 	}
-	switch path, port := specPath("healthCheckNodePort"), c.Spec.HealthCheckNodePort; {
-	case port == 0:
+	path, port := specPath("healthCheckNodePort"), c.Spec.HealthCheckNodePort
+	if port == 0 {
 		return nil
-	case seen.Has(port):
-		return c.invalid(path, port, portTaken)
-	default:
-		return c.takePort(ctx, path, port)
 	}
+	if _, seen := serves[port]; seen {
+		return c.invalid(path, port, portTaken)
+	}
+	return c.takePort(ctx, path, port)
 }
 
 const portTaken = "provided port is already allocated"
