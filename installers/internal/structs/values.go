@@ -11,34 +11,42 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Misfits returns the parts of a JSON value that cannot be decoded into t, and
-// the value with null in their place. It changes value in doing so.
+// Misfits returns a JSON value without the parts that cannot be decoded into t,
+// and those parts. It changes value in doing so.
 func Misfits(t reflect.Type, value any, path *field.Path) (any, field.ErrorList) {
 	t = indirect(t)
 	var errs field.ErrorList
-	visit := func(t reflect.Type, value any, path *field.Path) any {
-		value, found := Misfits(t, value, path)
+	visit := func(t reflect.Type, value any, path *field.Path) (rest any, keep bool) {
+		rest, found := Misfits(t, value, path)
 		errs = append(errs, found...)
-		return value
+		return rest, rest != nil || found == nil
 	}
 	object, _ := value.(map[string]any)
-	list, _ := value.([]any)
-	switch {
+	visitKey := func(t reflect.Type, key string, path *field.Path) {
+		if inner, ok := object[key]; ok {
+			if object[key], ok = visit(t, inner, path); !ok {
+				delete(object, key)
+			}
+		}
+	}
+	switch list, isList := value.([]any); {
 	case isLeaf(t):
 	case t.Kind() == reflect.Struct:
 		for _, m := range members(t) {
-			if inner, ok := object[m.name]; ok {
-				object[m.name] = visit(m.Type, inner, path.Child(m.name))
-			}
+			visitKey(m.Type, m.name, path.Child(m.name))
 		}
 	case t.Kind() == reflect.Map:
 		for _, key := range slices.Sorted(maps.Keys(object)) {
-			object[key] = visit(t.Elem(), object[key], path.Key(key))
+			visitKey(t.Elem(), key, path.Key(key))
 		}
-	case t.Kind() == reflect.Slice, t.Kind() == reflect.Array:
-		for i := range list {
-			list[i] = visit(t.Elem(), list[i], path.Index(i))
+	case isList && (t.Kind() == reflect.Slice || t.Kind() == reflect.Array):
+		kept := list[:0]
+		for i, item := range list {
+			if rest, keep := visit(t.Elem(), item, path.Index(i)); keep {
+				kept = append(kept, rest)
+			}
 		}
+		value = kept
 	}
 	if err := decodeAs(t, value); err != nil {
 		return nil, append(errs, field.Invalid(path, value, err.Error()))
