@@ -1,0 +1,143 @@
+// Package rbac authorizes requests by the stored roles and bindings. It also
+// keeps users from granting more than they hold, fills in aggregated
+// ClusterRoles, and creates the default ones.
+package rbac
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	rbacv1 "k8s.io/api/rbac/v1"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/outrigger-project/outrigger/core/internal/mirror"
+	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/filters"
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/work"
+	"github.com/outrigger-project/outrigger/store"
+)
+
+// The four resources.
+const (
+	roles               = "roles"
+	clusterRoles        = "clusterroles"
+	roleBindings        = "rolebindings"
+	clusterRoleBindings = "clusterrolebindings"
+)
+
+func qualified(resource string) kschema.GroupResource {
+	return kschema.GroupResource{Group: rbacv1.GroupName, Resource: resource}
+}
+
+// Authorizer answers from memory. A change to a role or a binding is in force by
+// the time its write returns.
+type Authorizer struct {
+	registry    *registry.Registry
+	log         *slog.Logger
+	policy      *policy
+	mirrors     []*mirror.Mirror
+	aggregation *work.Queue[string]
+}
+
+// New loads the stored policy, and adds the escalation check to reg.
+func New(ctx context.Context, st store.Store, reg *registry.Registry, log *slog.Logger) (*Authorizer, error) {
+	a := &Authorizer{registry: reg, log: log, policy: newPolicy()}
+	a.aggregation = work.New(work.Config[string]{Name: "ClusterRole aggregation", Log: log, Handle: a.aggregate})
+	for _, resource := range []string{roles, clusterRoles, roleBindings, clusterRoleBindings} {
+		m, err := mirror.Load(ctx, st, qualified(resource).String(), func(changes []mirror.Change) { a.apply(resource, changes) })
+		if err != nil {
+			return nil, err
+		}
+		reg.Await(m)
+		a.mirrors = append(a.mirrors, m)
+	}
+	// Prepare follows mutating admission, and no option skips it.
+	reg.Use(registry.Prepare, a.checkEscalation)
+	return a, nil
+}
+
+// Run follows the stored policy until ctx ends. Writes to it wait for Run.
+func (a *Authorizer) Run(ctx context.Context) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	for _, m := range a.mirrors {
+		group.Go(func() error { return m.Run(groupCtx) })
+	}
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (a *Authorizer) apply(resource string, changes []mirror.Change) {
+	for _, change := range changes {
+		var key objectKey
+		key.namespace, key.name = registry.SplitID(change.ID)
+		var err error
+		if resource == roles || resource == clusterRoles {
+			err = a.policy.setRole(key, change.Record)
+		} else {
+			err = a.policy.setBinding(key, change.Record)
+		}
+		if err != nil {
+			a.log.Error("unreadable RBAC object grants nothing; replace or delete it", "resource", resource, "id", change.ID, "error", err)
+		}
+	}
+	if resource == clusterRoles {
+		for _, name := range a.policy.aggregatedRoles() {
+			a.aggregation.Add(name)
+		}
+	}
+}
+
+// GrantGroups gives user every right on the resources of the given API groups,
+// in place of those of an earlier call. Nothing is stored.
+func (a *Authorizer) GrantGroups(user string, groups []string) {
+	a.policy.setOwned(user, slices.Clone(groups))
+}
+
+// Authorize is a filters.Authorizer. It never fails.
+func (a *Authorizer) Authorize(_ context.Context, access filters.Access) (filters.Decision, error) {
+	if isMaster(access.User) {
+		return filters.Decision{Allowed: true}, nil
+	}
+	var decision filters.Decision
+	missing := a.policy.visit(access.User, access.Namespace, func(rules []rbacv1.PolicyRule, reason string) bool {
+		for i := range rules {
+			if allows(&rules[i], &access) {
+				decision = filters.Decision{Allowed: true, Reason: reason}
+				return false
+			}
+		}
+		return true
+	})
+	if !decision.Allowed && len(missing) > 0 {
+		decision.Reason = "RBAC: " + strings.Join(missing, ", ")
+	}
+	return decision, nil
+}
+
+// Rules returns what user may do in a namespace, and a complaint for each role
+// that is bound to it but does not exist. The rules are shared and read-only.
+func (a *Authorizer) Rules(user *request.User, namespace string) (rules []rbacv1.PolicyRule, missing []string) {
+	if isMaster(user) {
+		rules = everything()
+	}
+	missing = a.policy.visit(user, namespace, func(more []rbacv1.PolicyRule, _ string) bool {
+		rules = append(rules, more...)
+		return true
+	})
+	return rules, missing
+}
+
+func isMaster(user *request.User) bool { return slices.Contains(user.Groups, request.GroupMasters) }
+
+func everything() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		{Verbs: []string{all}, APIGroups: []string{all}, Resources: []string{all}},
+		{Verbs: []string{all}, NonResourceURLs: []string{all}},
+	}
+}
