@@ -13,12 +13,14 @@ import (
 	"github.com/outrigger-project/outrigger/internal/native"
 )
 
+type endpointsObject = corev1.Endpoints //nolint:staticcheck // deprecated, but still served
+
 func endpoints() installers.Resource {
 	return installers.Resource{
 		Kind: "Endpoints", Plural: "endpoints", ShortNames: []string{"ep"}, Namespaced: true,
 		Conventions: installers.Conventions{CreateOnUpdate: true, UnconditionalUpdate: true, StrategicMerge: true, NoGeneration: true},
 		Versions: []installers.Version{{
-			Name: "v1", Format: native.Format[corev1.Endpoints](),
+			Name: "v1", Format: native.Format[endpointsObject](),
 			Columns:     []installers.Column{column("Endpoints", "The ready addresses.", endpointsCell), ageColumn()},
 			Deprecation: "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice",
 		}},
@@ -26,7 +28,7 @@ func endpoints() installers.Resource {
 	}
 }
 
-func defaultEndpoints(e, _ *corev1.Endpoints) {
+func defaultEndpoints(e, _ *endpointsObject) {
 	for _, subset := range e.Subsets {
 		for i, port := range subset.Ports {
 			subset.Ports[i].Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
@@ -34,7 +36,7 @@ func defaultEndpoints(e, _ *corev1.Endpoints) {
 	}
 }
 
-func validateEndpoints(r *review, e, _ *corev1.Endpoints) {
+func validateEndpoints(r *review, e, _ *endpointsObject) {
 	for i, subset := range e.Subsets {
 		path := field.NewPath("subsets").Index(i)
 		if len(subset.Addresses)+len(subset.NotReadyAddresses) == 0 {
@@ -62,7 +64,7 @@ func validateEndpointAddresses(r *review, list *field.Path, addresses []corev1.E
 	}
 }
 
-func endpointsCell(e *corev1.Endpoints) string {
+func endpointsCell(e *endpointsObject) string {
 	if len(e.Subsets) == 0 {
 		return none
 	}

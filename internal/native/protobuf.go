@@ -18,7 +18,7 @@ const maxDepth = 1000
 // decodeProtobuf decodes a message of the type t. The result has no apiVersion
 // or kind, which travel in the envelope around the message.
 func decodeProtobuf(t reflect.Type, message []byte) (*unstructured.Unstructured, error) {
-	typed, ok := reflect.New(t).Interface().(interface{ Unmarshal([]byte) error })
+	typed, ok := reflect.TypeAssert[interface{ Unmarshal([]byte) error }](reflect.New(t))
 	if !ok {
 		return nil, fmt.Errorf("decode protobuf: %v has no such encoding; send JSON", t)
 	}

@@ -58,7 +58,7 @@ func describe(s *layout.Schema, t reflect.Type) {
 
 // docs returns the descriptions of t's members by name, and t's own under "".
 func docs(t reflect.Type) map[string]string {
-	if documented, ok := reflect.Zero(t).Interface().(interface{ SwaggerDoc() map[string]string }); ok {
+	if documented, ok := reflect.TypeAssert[interface{ SwaggerDoc() map[string]string }](reflect.Zero(t)); ok {
 		return documented.SwaggerDoc()
 	}
 	return definitionDocs(t.Name())

@@ -32,7 +32,7 @@ func roots() []reflect.Type {
 		reflect.TypeFor[autoscalingv1.Scale](),
 		reflect.TypeFor[coordinationv1.Lease](),
 		reflect.TypeFor[corev1.ConfigMap](),
-		reflect.TypeFor[corev1.Endpoints](),
+		reflect.TypeFor[corev1.Endpoints](), //nolint:staticcheck // deprecated, but still served
 		reflect.TypeFor[corev1.Event](),
 		reflect.TypeFor[corev1.Namespace](),
 		reflect.TypeFor[corev1.ResourceQuota](),
