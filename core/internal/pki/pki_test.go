@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"io/fs"
 	"log"
@@ -62,7 +63,7 @@ func clientOf(t *testing.T, dir string) *tls.Config {
 func wantAdmin(t *testing.T, p *PKI, cert tls.Certificate, client *tls.Config, now time.Time) {
 	t.Helper()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, r.TLS.PeerCertificates[0].Subject.String())
+		fmt.Fprint(w, r.TLS.PeerCertificates[0].Subject.String())
 	}))
 	client = client.Clone()
 	client.Time = func() time.Time { return now }
