@@ -1,0 +1,138 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/outrigger-project/outrigger/core/internal/schema"
+	"github.com/outrigger-project/outrigger/installers"
+)
+
+// Resource is a description with its defaults filled in. It never changes: a new
+// description makes a new Resource, so a pointer identifies one revision of it.
+type Resource struct {
+	installers.Resource
+	// Source is who described it.
+	Source Source
+	// Collection holds its objects in the store. It is empty if it is virtual.
+	Collection string
+	// All holds every version, served or not, the preferred one first.
+	All []*Version
+	// Stored is the version that objects are written in. With StoredAs, it
+	// belongs to the other resource. It is nil if the resource is virtual.
+	Stored *Version
+}
+
+// Version is one API version of a Resource.
+type Version struct {
+	installers.Version
+	Resource *Resource
+	GVK      kschema.GroupVersionKind
+	// APIVersion is "group/version", or the version alone in the core group.
+	APIVersion string
+	// Parsed returns the schema, which is parsed on first use.
+	Parsed func() (*schema.Schema, error)
+	// Subresources are the virtual ones. Status and scale are not among them.
+	Subresources []*Subresource
+
+	derived sync.Map
+}
+
+// Subresource is a virtual subresource of one Version, with Kind and Format
+// filled in.
+type Subresource struct {
+	installers.Subresource
+	Parsed func() (*schema.Schema, error)
+}
+
+func newResource(source Source, desc installers.Resource) *Resource {
+	desc.Singular = cmp.Or(desc.Singular, strings.ToLower(desc.Kind))
+	desc.ListKind = cmp.Or(desc.ListKind, desc.Kind+"List")
+	desc.StorageVersion = cmp.Or(desc.StorageVersion, desc.Versions[0].Name)
+	r := &Resource{Resource: desc, Source: source}
+	for _, v := range desc.Versions {
+		r.All = append(r.All, newVersion(r, v))
+	}
+	slices.SortFunc(r.All, func(a, b *Version) int { return version.CompareKubeAwareVersionStrings(b.Name, a.Name) })
+	if desc.Virtual == nil {
+		r.Collection = desc.GroupResource().String()
+		r.Stored = r.Version(desc.StorageVersion)
+	}
+	return r
+}
+
+func newVersion(r *Resource, desc installers.Version) *Version {
+	gv := kschema.GroupVersion{Group: r.Group, Version: desc.Name}
+	v := &Version{Version: desc, Resource: r, GVK: gv.WithKind(r.Kind), APIVersion: gv.String()}
+	v.Parsed = parseOnce(v.GVK, desc.Format)
+	for _, desc := range r.Subresources {
+		sub := &Subresource{Subresource: desc, Parsed: v.Parsed}
+		if desc.Kind.Empty() {
+			sub.Kind, sub.Format = v.GVK, v.Format
+		} else {
+			sub.Parsed = parseOnce(desc.Kind, desc.Format)
+		}
+		v.Subresources = append(v.Subresources, sub)
+	}
+	return v
+}
+
+func parseOnce(kind kschema.GroupVersionKind, format installers.Format) func() (*schema.Schema, error) {
+	return sync.OnceValues(func() (*schema.Schema, error) {
+		text, err := format.Schema()
+		if err != nil {
+			return nil, fmt.Errorf("load schema of %s: %w", kind.GroupKind(), err)
+		}
+		parsed, err := schema.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("parse schema of %s: %w", kind.GroupKind(), err)
+		}
+		return parsed, nil
+	})
+}
+
+// Version returns the version of that name, served or not, or nil.
+func (r *Resource) Version(name string) *Version {
+	for _, v := range r.All {
+		if v.Name == name {
+			return v
+		}
+	}
+	return nil
+}
+
+// OwnsCollection reports whether r is stored, and under its own name.
+// Controllers skip the rest, so that they meet each object once.
+func (r *Resource) OwnsCollection() bool { return r.Stored != nil && r.Stored.Resource == r }
+
+// GVR returns the version's full name.
+func (v *Version) GVR() kschema.GroupVersionResource {
+	return v.GVK.GroupVersion().WithResource(v.Resource.Plural)
+}
+
+// Subresource returns the virtual subresource of that name, or nil.
+func (v *Version) Subresource(name string) *Subresource {
+	for _, sub := range v.Subresources {
+		if sub.Name == name {
+			return sub
+		}
+	}
+	return nil
+}
+
+// Derive returns what build makes of v, and keeps it for as long as v lives. The
+// type T names the result, so each caller uses a type of its own.
+func Derive[T any](v *Version, build func(*Version) (*T, error)) (*T, error) {
+	var key *T
+	once, ok := v.derived.Load(key)
+	if !ok {
+		once, _ = v.derived.LoadOrStore(key, sync.OnceValues(func() (*T, error) { return build(v) }))
+	}
+	return once.(func() (*T, error))() //nolint:forcetypeassert // the key's type fixes the value's
+}

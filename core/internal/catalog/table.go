@@ -1,0 +1,117 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/outrigger-project/outrigger/installers"
+)
+
+// Table is everything that is served at one moment. It never changes, and the
+// slices that it returns are shared.
+type Table struct {
+	resources []*Resource
+	byName    map[kschema.GroupResource]*Resource
+	byKind    map[kschema.GroupKind]*Resource
+	served    map[kschema.GroupVersionResource]*Version
+	routes    []Route
+	current   context.Context // ends when the table is replaced
+	retire    context.CancelFunc
+}
+
+// Route is an installer's HTTP route.
+type Route struct {
+	installers.Route
+	Unprotected bool
+}
+
+func newTable(entries map[Source]entry, enabled func(kschema.GroupVersion) bool) (*Table, error) {
+	t := &Table{
+		byName: map[kschema.GroupResource]*Resource{},
+		byKind: map[kschema.GroupKind]*Resource{},
+		served: map[kschema.GroupVersionResource]*Version{},
+	}
+	t.current, t.retire = context.WithCancel(context.Background())
+	routeSources := map[string]Source{}
+	for source, e := range entries {
+		for _, r := range e.resources {
+			if err := t.add(r, enabled); err != nil {
+				return nil, err
+			}
+		}
+		for _, route := range e.routes {
+			if other, taken := routeSources[route.Path]; taken {
+				return nil, fmt.Errorf("route %s is claimed by both %s and %s; give one another path", route.Path, other, source)
+			}
+			routeSources[route.Path] = source
+			t.routes = append(t.routes, route)
+		}
+	}
+	t.resources = slices.SortedFunc(maps.Values(t.byName), func(a, b *Resource) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Plural, b.Plural))
+	})
+	slices.SortFunc(t.routes, func(a, b Route) int { return cmp.Compare(a.Path, b.Path) })
+	return t, nil
+}
+
+func (t *Table) add(r *Resource, enabled func(kschema.GroupVersion) bool) error {
+	kind := kschema.GroupKind{Group: r.Group, Kind: r.Kind}
+	if other := cmp.Or(t.byName[r.GroupResource()], t.byKind[kind]); other != nil {
+		return fmt.Errorf("%s of %s and %s of %s have the same plural or kind; rename one",
+			r.GroupResource(), r.Source, other.GroupResource(), other.Source)
+	}
+	t.byName[r.GroupResource()], t.byKind[kind] = r, r
+	for _, v := range r.All {
+		if !v.Unserved && enabled(v.GVK.GroupVersion()) {
+			t.served[v.GVR()] = v
+		}
+	}
+	return nil
+}
+
+// Served returns the version that clients reach by that name, or nil.
+func (t *Table) Served(gvr kschema.GroupVersionResource) *Version { return t.served[gvr] }
+
+// Resources returns every resource, served or not, by group and then by plural.
+func (t *Table) Resources() []*Resource { return t.resources }
+
+// Resource returns the resource of that name, or nil.
+func (t *Table) Resource(name kschema.GroupResource) *Resource { return t.byName[name] }
+
+// Kind returns the resource of that kind, or nil.
+func (t *Table) Kind(kind kschema.GroupKind) *Resource { return t.byKind[kind] }
+
+// Collection returns the resource that owns a collection of the store, or nil.
+func (t *Table) Collection(name string) *Resource {
+	if r := t.byName[kschema.ParseGroupResource(name)]; r != nil && r.OwnsCollection() {
+		return r
+	}
+	return nil
+}
+
+// Routes returns the installers' routes, by path.
+func (t *Table) Routes() []Route { return t.routes }
+
+// Route returns the route with the longest match for path, or nil.
+func (t *Table) Route(path string) *Route {
+	// A prefix sorts before what extends it, so the last match is the longest.
+	for i := len(t.routes) - 1; i >= 0; i-- {
+		route := &t.routes[i]
+		if route.Path == path || strings.HasSuffix(route.Path, "/") && strings.HasPrefix(path, route.Path) {
+			return route
+		}
+	}
+	return nil
+}
+
+// Replaced returns a channel that is closed once there is a newer table.
+func (t *Table) Replaced() <-chan struct{} { return t.current.Done() }
+
+// OnReplace calls f once there is a newer table, unless stop is called first.
+func (t *Table) OnReplace(f func()) (stop func() bool) { return context.AfterFunc(t.current, f) }

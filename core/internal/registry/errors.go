@@ -1,0 +1,61 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/outrigger-project/outrigger/store"
+)
+
+// DecodeError says that an object cannot be read as its kind. It is a 400.
+type DecodeError struct {
+	Kind  kschema.GroupVersionKind
+	Cause error
+}
+
+func (e *DecodeError) Error() string {
+	return fmt.Sprintf("%s in version %q cannot be handled as a %[1]s: %[3]v", e.Kind.Kind, e.Kind.Version, e.Cause)
+}
+
+// Status implements apierrors.APIStatus.
+func (e *DecodeError) Status() metav1.Status { return apierrors.NewBadRequest(e.Error()).Status() }
+
+// storeError gives a store's error the Status that clients know it by.
+func storeError(err error) error {
+	switch {
+	case errors.Is(err, store.ErrExpired):
+		return apierrors.NewResourceExpired("too old resource version: the changes since then are no longer kept; list again")
+	case errors.Is(err, store.ErrTooLarge):
+		return apierrors.NewRequestEntityTooLargeError(err.Error())
+	case errors.Is(err, store.ErrInvalid):
+		return apierrors.NewBadRequest(err.Error())
+	case errors.Is(err, store.ErrClosed):
+		return apierrors.NewServiceUnavailable("the server is shutting down")
+	}
+	return err
+}
+
+// readError is storeError for a read of one object.
+func readError(ref Ref, err error) error {
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrInvalid) {
+		return apierrors.NewNotFound(ref.groupResource(), ref.Name)
+	}
+	return storeError(err)
+}
+
+// Clients match on the wording of these two, so it is Kubernetes' own.
+
+func staleError(ref Ref) error {
+	return apierrors.NewConflict(ref.groupResource(), ref.Name,
+		errors.New("the object has been modified; please apply your changes to the latest version and try again"))
+}
+
+func preconditionError[T types.UID | string](ref Ref, what string, want, got T) error {
+	return apierrors.NewConflict(ref.groupResource(), ref.Name,
+		fmt.Errorf("Precondition failed: %s in precondition: %v, %[1]s in object meta: %[3]v", what, want, got)) //nolint:staticcheck // see above
+}

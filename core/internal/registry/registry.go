@@ -1,0 +1,170 @@
+// Package registry reads and writes stored resources. It holds the one write
+// pipeline, for built-in, custom and plugin kinds alike:
+//
+//	prune and default → record field managers → admit → validate → store operations
+//
+// The pipeline runs in a View, outside the store's writer. A View gathers
+// operations that are then committed together or dropped, which is what gives
+// retries, dry runs and writes of several objects.
+package registry
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/mirror"
+	"github.com/outrigger-project/outrigger/store"
+)
+
+// Registry is the way to every stored object.
+type Registry struct {
+	store   store.Store
+	catalog *catalog.Catalog
+	now     func() time.Time
+	stages  [phases][]Stage
+	mirrors map[string][]*mirror.Mirror
+	locks   locks
+}
+
+// New returns a registry of the catalog's resources. Objects get their
+// timestamps from now.
+func New(st store.Store, cat *catalog.Catalog, now func() time.Time) *Registry {
+	return &Registry{store: st, catalog: cat, now: now, mirrors: map[string][]*mirror.Mirror{}}
+}
+
+// Use adds a stage to the end of a phase. It must be called before any write.
+func (r *Registry) Use(phase Phase, stage Stage) { r.stages[phase] = append(r.stages[phase], stage) }
+
+// Await makes each write to m's collection wait until m has applied it, so that
+// it is in force when it returns. It must be called before any write, and m
+// must then be run.
+func (r *Registry) Await(m *mirror.Mirror) {
+	r.mirrors[m.Collection()] = append(r.mirrors[m.Collection()], m)
+}
+
+// Ref names an object, and the API version in which it is handled.
+type Ref struct {
+	Version   *catalog.Version
+	Namespace string
+	// Name is empty for a create, which takes it from the object.
+	Name string
+	// Subresource is recorded with the field manager and shown to stages. A
+	// write to "status" changes status alone.
+	Subresource string
+}
+
+// Key returns the object's place in the store.
+func (ref Ref) Key() store.Key {
+	return store.Key{Collection: ref.Version.Resource.Collection, ID: ID(ref.Namespace, ref.Name)}
+}
+
+func (ref Ref) groupResource() kschema.GroupResource { return ref.Version.Resource.GroupResource() }
+
+// ID returns the store's ID for an object. With no name, it is the prefix of all
+// IDs in the namespace.
+func ID(namespace, name string) string {
+	if namespace == "" {
+		return name
+	}
+	return namespace + "/" + name
+}
+
+// SplitID undoes ID.
+func SplitID(id string) (namespace, name string) {
+	if namespace, name, ok := strings.Cut(id, "/"); ok {
+		return namespace, name
+	}
+	return "", id
+}
+
+// Ref names an object of a built-in resource, in its storage version. Those are
+// always in the catalog, so it panics on any other; use RefAt for them.
+func (r *Registry) Ref(resource kschema.GroupResource, namespace, name string) Ref {
+	ref, ok := r.RefAt(store.Key{Collection: resource.String(), ID: ID(namespace, name)})
+	if !ok {
+		panic(fmt.Sprintf("%s is not a stored resource", resource))
+	}
+	return ref
+}
+
+// RefAt names the object at key, in its storage version. It reports false if no
+// resource in the catalog owns the collection.
+func (r *Registry) RefAt(key store.Key) (Ref, bool) {
+	resource := r.catalog.Table().Collection(key.Collection)
+	if resource == nil {
+		return Ref{}, false
+	}
+	namespace, name := SplitID(key.ID)
+	return Ref{Version: resource.Stored, Namespace: namespace, Name: name}, true
+}
+
+// Options adjust a write.
+type Options struct {
+	// DryRun does all but commit.
+	DryRun bool
+	// FieldManager is recorded as the writer. The default is the server itself.
+	FieldManager string
+	// FieldValidation is Ignore, Strict or, by default, Warn.
+	FieldValidation string
+	// Complaints are what the decoder held against the body, such as duplicate
+	// fields. FieldValidation covers them too.
+	Complaints []string
+	// Force lets an apply take fields from other managers.
+	Force bool
+	// SkipAdmission leaves out the Mutate and Validate phases, for the server's
+	// own bookkeeping.
+	SkipAdmission bool
+	// SkipHooks leaves out the resource's Default and Validate hooks, so that a
+	// failure can be recorded while its plugin is down.
+	SkipHooks bool
+}
+
+// Result is the outcome of a write.
+type Result struct {
+	// Object is what was stored, or what was last stored if it is Gone. It gets
+	// its new resourceVersion when the View commits.
+	Object  *unstructured.Unstructured
+	Created bool
+	Gone    bool
+}
+
+// Edit returns what should replace current, which it may change and return. It
+// is called again if another write gets in first.
+type Edit func(current *unstructured.Unstructured) (*unstructured.Unstructured, error)
+
+// Create is View.Create in a transaction of its own.
+func (r *Registry) Create(ctx context.Context, ref Ref, obj *unstructured.Unstructured, opts Options) (*Result, error) {
+	return r.single(ctx, opts, func(v *View) (*Result, error) { return v.Create(ctx, ref, obj, opts) })
+}
+
+// Replace is View.Replace in a transaction of its own.
+func (r *Registry) Replace(ctx context.Context, ref Ref, obj *unstructured.Unstructured, opts Options) (*Result, error) {
+	return r.single(ctx, opts, func(v *View) (*Result, error) { return v.Replace(ctx, ref, obj, opts) })
+}
+
+// Update is View.Update in a transaction of its own.
+func (r *Registry) Update(ctx context.Context, ref Ref, edit Edit, opts Options) (*Result, error) {
+	return r.single(ctx, opts, func(v *View) (*Result, error) { return v.Update(ctx, ref, edit, opts) })
+}
+
+// Apply is View.Apply in a transaction of its own.
+func (r *Registry) Apply(ctx context.Context, ref Ref, config *unstructured.Unstructured, opts Options) (*Result, error) {
+	return r.single(ctx, opts, func(v *View) (*Result, error) { return v.Apply(ctx, ref, config, opts) })
+}
+
+func (r *Registry) single(ctx context.Context, opts Options, write func(*View) (*Result, error)) (result *Result, err error) {
+	err = r.Transact(ctx, opts.DryRun, func(v *View) error {
+		result, err = write(v)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}

@@ -1,0 +1,165 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/outrigger-project/outrigger/store"
+)
+
+// View is a transaction in the making: the store, overlaid with the operations
+// gathered so far. It serves one goroutine. Once a write in it has failed, it
+// must not be committed.
+type View struct {
+	registry *Registry
+	dryRun   bool
+	ops      []store.Op
+	// written holds the objects that await their resourceVersion.
+	written []written
+	locked  []string
+	// inherited holds the locks of the attempt before, until they are asked for.
+	inherited []string
+	// stale records that two reads of one key disagreed.
+	stale bool
+}
+
+type written struct {
+	key    store.Key
+	object *unstructured.Unstructured
+}
+
+// errRetry asks Transact for another attempt.
+var errRetry = errors.New("another write came first")
+
+// Transact commits all that build does in a View, or nothing. It calls build
+// again, with a new View, whenever another write has come in between.
+func (r *Registry) Transact(ctx context.Context, dryRun bool, build func(*View) error) error {
+	v := &View{}
+	defer func() { v.unlock() }()
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		// A write that read before its turn for a lock came would lose every time,
+		// if it had to queue again.
+		v = &View{registry: r, dryRun: dryRun, inherited: append(v.locked, v.inherited...)}
+		err := v.attempt(ctx, build)
+		if _, conflict := errors.AsType[*store.ConflictError](err); !conflict && !errors.Is(err, errRetry) {
+			return err
+		}
+	}
+}
+
+func (v *View) attempt(ctx context.Context, build func(*View) error) error {
+	switch err := build(v); {
+	case err != nil:
+		return err
+	case v.stale:
+		return errRetry
+	case v.dryRun || !slices.ContainsFunc(v.ops, func(op store.Op) bool { return op.Action != store.Check }):
+		return nil
+	}
+	return v.commit(ctx)
+}
+
+func (v *View) commit(ctx context.Context) error {
+	first, err := v.registry.store.Commit(ctx, v.ops)
+	if err != nil {
+		return storeError(err)
+	}
+	for _, w := range v.written {
+		w.object.SetResourceVersion((first + store.Version(v.index(w.key))).String())
+	}
+	for i, op := range v.ops {
+		if op.Action == store.Check {
+			continue
+		}
+		for _, m := range v.registry.mirrors[op.Key.Collection] {
+			if err := m.Wait(ctx, first+store.Version(i)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Get is the store's Get, with this view's operations laid over it. A record
+// that the view has put keeps the version that is in the store, or Absent.
+func (v *View) Get(ctx context.Context, key store.Key) (*store.Record, error) {
+	if i := v.index(key); i >= 0 {
+		switch op := &v.ops[i]; op.Action {
+		case store.Put:
+			return &store.Record{Key: key, Version: op.If, Value: op.Value}, nil
+		case store.Delete:
+			return nil, store.ErrNotFound
+		}
+	}
+	return v.registry.store.Get(ctx, key)
+}
+
+// Require lets the transaction commit only if key still has that version.
+func (v *View) Require(key store.Key, version store.Version) {
+	v.add(store.Op{Action: store.Check, Key: key, If: version})
+}
+
+// Put stores value at key, if key still has that version.
+func (v *View) Put(key store.Key, version store.Version, value store.Value) {
+	v.add(store.Op{Action: store.Put, Key: key, If: version, Value: value})
+}
+
+// Remove deletes key, if it still has that version.
+func (v *View) Remove(key store.Key, version store.Version) {
+	v.add(store.Op{Action: store.Delete, Key: key, If: version})
+}
+
+// add folds op into an earlier one for its key, since a store takes one per key.
+func (v *View) add(op store.Op) {
+	i := v.index(op.Key)
+	if i < 0 {
+		v.ops = append(v.ops, op)
+		return
+	}
+	earlier := &v.ops[i]
+	recreates := earlier.Action == store.Delete && op.If == store.Absent
+	v.stale = v.stale || op.If != earlier.If && !recreates
+	switch {
+	case op.Action == store.Delete && earlier.If == store.Absent:
+		earlier.Action, earlier.Value = store.Check, store.Value{}
+	case op.Action != store.Check:
+		earlier.Action, earlier.Value = op.Action, op.Value
+	}
+}
+
+func (v *View) index(key store.Key) int {
+	return slices.IndexFunc(v.ops, func(op store.Op) bool { return op.Key == key })
+}
+
+// Lock keeps other views that lock the same name waiting until this one has
+// committed and its mirrors have caught up, or it is dropped.
+func (v *View) Lock(ctx context.Context, name string) error {
+	if slices.Contains(v.locked, name) {
+		return nil
+	}
+	if i := slices.Index(v.inherited, name); i >= 0 {
+		v.locked, v.inherited = append(v.locked, name), slices.Delete(v.inherited, i, i+1)
+		return nil
+	}
+	v.release(v.inherited) // holding them now could break the order of locks
+	v.inherited = nil
+	if err := v.registry.locks.acquire(ctx, name); err != nil {
+		return err
+	}
+	v.locked = append(v.locked, name)
+	return nil
+}
+
+func (v *View) unlock() { v.release(append(v.locked, v.inherited...)) }
+
+func (v *View) release(names []string) {
+	for _, name := range names {
+		v.registry.locks.release(name)
+	}
+}

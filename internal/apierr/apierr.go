@@ -1,0 +1,53 @@
+// Package apierr sorts the errors that installers' functions return, so that
+// they mean the same in process and across the plugin protocol.
+package apierr
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Fields returns the field errors in err, however they are wrapped, joined or
+// aggregated, or nil if it holds none. A plain error that is joined to them is
+// listed too, with no field.
+func Fields(err error) field.ErrorList {
+	var parts []error
+	switch e := err.(type) { //nolint:errorlint // this is the walk down the chain
+	case *field.Error:
+		return field.ErrorList{e}
+	case utilerrors.Aggregate:
+		parts = e.Errors()
+	case interface{ Unwrap() []error }:
+		parts = e.Unwrap()
+	case interface{ Unwrap() error }:
+		return Fields(e.Unwrap())
+	}
+	var fields, plain field.ErrorList
+	for _, part := range parts {
+		if found := Fields(part); found != nil {
+			fields = append(fields, found...)
+		} else {
+			plain = append(plain, Plain(part))
+		}
+	}
+	if fields == nil {
+		return nil
+	}
+	return append(fields, plain...)
+}
+
+// Plain returns err as a complaint about the object as a whole.
+func Plain(err error) *field.Error {
+	return &field.Error{Type: field.ErrorTypeInvalid, BadValue: field.OmitValueType{}, Detail: err.Error()}
+}
+
+// HasStatus reports whether err already decides its reply: it is an apierrors
+// error, or it says that time ran out.
+func HasStatus(err error) bool {
+	var status apierrors.APIStatus
+	return errors.As(err, &status) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+}
