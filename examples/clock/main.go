@@ -3,7 +3,11 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"net/netip"
 	"os"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/plugins"
@@ -11,7 +15,7 @@ import (
 
 // Clock is the time source that an operator asks for.
 type Clock struct {
-	Server string `json:"server" pattern:"^[a-zA-Z0-9.:-]+$" column:"Server" doc:"The name or address of an NTP server."`
+	Server string `json:"server" column:"Server" doc:"The address of an NTP server."`
 }
 
 // ClockStatus is what has come of it.
@@ -19,10 +23,18 @@ type ClockStatus struct {
 	Applied string `json:"applied,omitempty"`
 }
 
+// Validate runs before a Clock is stored.
+func (c Clock) Validate() error {
+	if addr, err := netip.ParseAddr(c.Server); err != nil || addr.Zone() != "" {
+		return field.Invalid(field.NewPath("spec", "server"), c.Server, "must be an IP address, such as 192.0.2.1")
+	}
+	return nil
+}
+
 // reconcile may run many times for one change, so it rewrites the whole file.
 func reconcile(_ context.Context, c *installers.Object[Clock, ClockStatus]) error {
 	if err := os.WriteFile(c.Name+".conf", []byte("server "+c.Spec.Server+"\n"), 0o644); err != nil {
-		return err // shown in the Ready condition, and retried with backoff
+		return fmt.Errorf("write time source: %w", err) // retried with backoff
 	}
 	c.Status.Applied = c.Spec.Server // saved only if it changed
 	return nil

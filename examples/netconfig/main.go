@@ -8,11 +8,8 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/plugins"
@@ -28,12 +25,8 @@ func installInterfaces(ctx context.Context, c *installers.Container) ([]string, 
 	var settings struct {
 		OutputDir string `json:"outputDir"`
 	}
-	if c.Settings != nil {
-		decoder := json.NewDecoder(bytes.NewReader(c.Settings))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&settings); err != nil {
-			return nil, fmt.Errorf("read settings: %w; the only one is outputDir", err)
-		}
+	if err := c.ReadSettings(&settings); err != nil {
+		return nil, err
 	}
 	return interfaces(folder(cmp.Or(settings.OutputDir, "."))).InstallAPI(ctx, c)
 }
