@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +20,8 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 )
 
-// exchange is a request that a script expects, and its reply.
+// exchange is a request that a script expects, and its reply. Without a code, the
+// connection is refused.
 type exchange struct {
 	query string
 	code  int
@@ -45,10 +48,14 @@ func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 	if len(s.rest) == 0 || !strings.Contains(r.URL.RawQuery, s.rest[0].query) || r.URL.Host != "outrigger" {
 		s.t.Fatalf("unexpected request for %s; the script has %v left", r.URL, s.rest)
 	}
-	w := httptest.NewRecorder()
-	w.WriteHeader(s.rest[0].code)
-	_, err := io.WriteString(w, s.rest[0].body)
+	reply := s.rest[0]
 	s.rest = s.rest[1:]
+	if reply.code == 0 {
+		return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+	}
+	w := httptest.NewRecorder()
+	w.WriteHeader(reply.code)
+	_, err := io.WriteString(w, reply.body)
 	return w.Result(), err
 }
 
@@ -74,6 +81,7 @@ func TestWatch_MissesNothingThroughFaults(t *testing.T) {
 		exchange{"limit=", 200, page("4", "more", "same/1/1", "changed/2/2")},
 		exchange{"continue=more", 200, page("4", "", "reborn/3/3", "gone/4/4")},
 		exchange{"resourceVersion=4", 200, event(watch.Added, item("new/5/5")) + `{"type":"MODI`},
+		exchange{"resourceVersion=5", 0, ""},
 		exchange{"resourceVersion=5", 503, "restarting"},
 		exchange{"resourceVersion=5", 200, event(watch.Bookmark, item("//6"))},
 		exchange{"resourceVersion=6", 200, event(watch.Error, `{"kind":"Status","code":410,"reason":"Expired"}`)},

@@ -24,7 +24,9 @@ type KindVersion[Spec, Status any] struct {
 
 // Convert returns a version, named like v1beta1, that has types of its own. The
 // functions fill in out's Spec and Status from in's, toward the kind's own types
-// and away from them; the metadata and the Ready condition have been copied.
+// and away from them. The metadata has been copied, and so have the conditions
+// unless out's Status has a field for them.
+//
 // A round trip must lose nothing, so keep in an annotation what has no field.
 func Convert[Spec, Status, OtherSpec, OtherStatus any](
 	version string,
