@@ -31,10 +31,10 @@ func TestDefinitions_DeleteTheirObjectsAndWaitForFinalizers(t *testing.T) {
 			if restart {
 				e.restart()
 			}
-			e.awaitCondition(links, v1.Terminating, "True InstanceDeletionInProgress")
+			e.awaitTerminating("True InstanceDeletionInProgress")
 			meta, err := e.Registry.Metadata(t.Context(), store.Key{Collection: links, ID: "held"})
-			if err != nil || meta.DeletionTimestamp == nil || e.count(links) != 1 {
-				t.Fatalf("%d objects, metadata %v, error %v; want the held one alone, marked", e.count(links), meta, err)
+			if err != nil || meta.DeletionTimestamp == nil || e.countLinks() != 1 {
+				t.Fatalf("%d objects, metadata %v, error %v; want the held one alone, marked", e.countLinks(), meta, err)
 			}
 
 			// One that waits keeps no other waiting.
@@ -65,8 +65,8 @@ func TestDefinitions_LeaveNoObjectOfACreateThatWasUnderWay(t *testing.T) {
 	e.delete(links)
 	e.awaitGone(links)
 	close(proceed)
-	if err := <-created; !apierrors.IsNotFound(err) || e.count(links) != 0 {
-		t.Errorf("Create = %v with %d objects left, want NotFound and none", err, e.count(links))
+	if err := <-created; !apierrors.IsNotFound(err) || e.countLinks() != 0 {
+		t.Errorf("Create = %v with %d objects left, want NotFound and none", err, e.countLinks())
 	}
 }
 
@@ -77,7 +77,7 @@ func TestDefinitions_DeleteObjectsWhileTheirWebhookIsDown(t *testing.T) {
 	e.Create(link(held))
 	e.must(e.patch(links, "", `spec: {versions: [{name: v1, served: true, `+open+`}, {name: v2, served: true, storage: true, `+open+`}]}`))
 	e.delete(links)
-	e.awaitCondition(links, v1.Terminating, "True InstanceDeletionInProgress")
+	e.awaitTerminating("True InstanceDeletionInProgress")
 	e.release(links, "held")
 	e.awaitGone(links)
 }
@@ -94,7 +94,7 @@ func TestDefinitions_ReportAFailedDeletionAndRetry(t *testing.T) {
 	e.Create(definition("links", "kind: Link", oneVersion))
 	e.Create(link("name: a"))
 	e.delete(links)
-	e.awaitCondition(links, v1.Terminating, "True InstanceDeletionFailed: could not issue all deletes: delete a: not now")
+	e.awaitTerminating("True InstanceDeletionFailed: could not issue all deletes: delete a: not now")
 	mended.Store(true)
 	e.awaitGone(links)
 }
@@ -117,15 +117,15 @@ func TestDefinitions_SpareTheSuccessorOfOneThatWasForcedOut(t *testing.T) {
 	e.Create(definition("links", "kind: Link", oneVersion))
 	e.Create(link(held))
 	e.delete(links)
-	e.awaitCondition(links, v1.Terminating, "True InstanceDeletionInProgress")
+	e.awaitTerminating("True InstanceDeletionInProgress")
 	e.release(definitions, links)
 
 	e.Create(definition("links", "kind: Link", oneVersion))
 	e.Create(link("name: new"))
 	e.release(links, "held")
 	e.stop()
-	if def := e.get(links); def == nil || def.DeletionTimestamp != nil || e.count(links) != 1 {
-		t.Errorf("definition %v with %d objects, want a live one with 1", def, e.count(links))
+	if def := e.get(links); def == nil || def.DeletionTimestamp != nil || e.countLinks() != 1 {
+		t.Errorf("definition %v with %d objects, want a live one with 1", def, e.countLinks())
 	}
 }
 
@@ -140,7 +140,7 @@ func TestDefinitions_YieldToAnInstallerAndSpareItsObjects(t *testing.T) {
 	}
 	e.delete(links)
 	e.await("the definition to go", func() bool { return e.get(links) == nil })
-	if e.count(links) != 1 {
+	if e.countLinks() != 1 {
 		t.Error("the installer's object was deleted")
 	}
 }

@@ -106,7 +106,7 @@ func (d *Definitions) tend(ctx context.Context, name string) error {
 		err = d.cfg.Registry.EditMetadata(ctx, key(name), func(*metav1.ObjectMeta) error { return nil })
 	}
 	if def.current.Err() != nil {
-		return nil //nolint:nilerr // the error is about a revision that is gone
+		return nil // any error is about a revision that is gone
 	}
 	return err
 }

@@ -151,9 +151,9 @@ func (e *env) wantCondition(name string, kind v1.CustomResourceDefinitionConditi
 	}
 }
 
-func (e *env) awaitCondition(name string, kind v1.CustomResourceDefinitionConditionType, prefix string) {
+func (e *env) awaitTerminating(prefix string) {
 	e.t.Helper()
-	e.await(prefix, func() bool { return strings.HasPrefix(e.condition(name, kind), prefix) })
+	e.await(prefix, func() bool { return strings.HasPrefix(e.condition(links, v1.Terminating), prefix) })
 }
 
 func (e *env) awaitGone(name string) {
@@ -194,8 +194,8 @@ func (e *env) version() store.Version {
 	return v
 }
 
-func (e *env) count(collection string) int {
-	n, err := e.Store.Count(e.t.Context(), store.Query{Range: store.Range{Collection: collection}})
+func (e *env) countLinks() int {
+	n, err := e.Store.Count(e.t.Context(), store.Query{Range: store.Range{Collection: links}})
 	e.must(err)
 	return n
 }

@@ -28,7 +28,7 @@ func TestWebhooks_DenyInKubernetesWords(t *testing.T) {
 			{&metav1.Status{Code: 1000}, 400, denied},
 		} {
 			config := e.register(kind, "a", "failurePolicy: Ignore", denying(tc.status))
-			_, err := e.create(link)
+			_, err := e.createLink()
 			wantStatus(t, err, tc.code, tc.want)
 			e.must(e.delete(config))
 		}
@@ -40,7 +40,7 @@ func TestWebhooks_PassOnWarnings(t *testing.T) {
 	e.register("Validating", "a", "", func(_ *http.Request, r *review) {
 		r.Response.Warnings = []string{"mind the gap", "", "x" + strings.Repeat("é", 5000)}
 	})
-	e.must(e.create(link))
+	e.must(e.createLink())
 	if want := []string{"mind the gap", "x" + strings.Repeat("é", 511)}; !slices.Equal(e.info.Warnings(), want) {
 		t.Errorf("warnings = %q", e.info.Warnings())
 	}
@@ -67,13 +67,13 @@ func TestWebhooks_ApplyTheFailurePolicyToBadAnswers(t *testing.T) {
 		}, "unsupported patch type"},
 	} {
 		config := e.register(tc.kind, "a", tc.settings, tc.edit)
-		_, err := e.create(link)
+		_, err := e.createLink()
 		wantStatus(t, err, http.StatusInternalServerError, `Internal error occurred: failed calling webhook "a.hooks.test": `)
 		wantStatus(t, err, http.StatusInternalServerError, tc.want)
 		e.must(e.delete(config))
 
 		config = e.register(tc.kind, "a", "failurePolicy: Ignore, "+tc.settings, tc.edit)
-		e.must(e.delete(e.must(e.create(link))))
+		e.must(e.delete(e.must(e.createLink())))
 		e.must(e.delete(config))
 	}
 }
@@ -83,7 +83,7 @@ func TestWebhooks_AHungOneTimesOutAndCanBeRemoved(t *testing.T) {
 	hang := func(req *http.Request, _ *review) { <-req.Context().Done() }
 	everything := rule("apiGroups: ['*']") + ", timeoutSeconds: 1"
 	mutating, validating := e.register("Mutating", "a", everything, hang), e.register("Validating", "a", everything, hang)
-	_, err := e.create(link)
+	_, err := e.createLink()
 	wantStatus(t, err, http.StatusInternalServerError, "context deadline exceeded")
 
 	obj := e.Parse(link)
@@ -106,7 +106,7 @@ func TestWebhooks_ValidateInParallel(t *testing.T) {
 	}
 	e.register("Validating", "b", "", meet)
 	e.register("Validating", "a", "", meet)
-	_, err := e.create(link)
+	_, err := e.createLink()
 	wantStatus(t, err, http.StatusBadRequest, `"a.hooks.test" denied`)
 }
 
@@ -118,7 +118,7 @@ func TestWebhooks_MutateInOrderBeforeValidation(t *testing.T) {
 			`[{"op":"add","path":"/spec/first","value":9007199254740993},{"op":"add","path":"/unknown","value":1}]`)}}
 	})
 	e.register("Validating", "c", "", nil)
-	obj := e.must(e.create(link))
+	obj := e.must(e.createLink())
 	want := map[string]any{"replicas": int64(1), "first": int64(9007199254740993), "second": int64(9007199254740993)}
 	if diff := cmp.Diff(want, obj.Object["spec"]); diff != "" || obj.Object["unknown"] != nil || obj.GetAPIVersion() != "net.test/v1" {
 		t.Errorf("object = %v", obj)
@@ -146,7 +146,7 @@ func TestWebhooks_AreReinvokedOnceIfNeeded(t *testing.T) {
 			e := start(t)
 			e.register("Mutating", "a", tc.settings, tc.first)
 			e.register("Mutating", "b", tc.settings, tc.next)
-			e.must(e.create(link))
+			e.must(e.createLink())
 			if calls := len(e.requests()); calls != tc.calls {
 				t.Errorf("%d calls, want %d", calls, tc.calls)
 			}
@@ -165,7 +165,7 @@ func TestWebhooks_CannotStoreWhatAClientCouldNot(t *testing.T) {
 		`[{"op":"add","path":"/metadata/namespace","value":"up"}]`: 400,
 	} {
 		config := e.register("Mutating", "a", "failurePolicy: Ignore", patching(patch))
-		_, err := e.create(link)
+		_, err := e.createLink()
 		wantStatus(t, err, code, "")
 		e.must(e.delete(config))
 	}
@@ -174,14 +174,14 @@ func TestWebhooks_CannotStoreWhatAClientCouldNot(t *testing.T) {
 func TestWebhooks_CannotPatchADeletion(t *testing.T) {
 	e := start(t)
 	e.register("Mutating", "a", "", patching(`[{"op":"add","path":"/spec","value":{}}]`))
-	_, err := e.delete(e.must(e.create(link)))
+	_, err := e.delete(e.must(e.createLink()))
 	wantStatus(t, err, http.StatusInternalServerError, "attempted to modify the object")
 }
 
 func TestWebhooks_SeeAndPatchAScale(t *testing.T) {
 	e := start(t)
 	e.register("Mutating", "a", rule("resources: [links/scale]"), patching(`[{"op":"replace","path":"/spec/replicas","value":3}]`))
-	e.must(e.create(link))
+	e.must(e.createLink())
 	scale := e.must(e.update("scale", `spec: {replicas: 50}`))
 	if diff := cmp.Diff(map[string]any{"replicas": int64(3)}, scale.Object["spec"]); diff != "" {
 		t.Error(diff)

@@ -111,8 +111,8 @@ func (e *env) requests() []*admissionv1.AdmissionRequest {
 	return seen
 }
 
-func (e *env) create(manifest string) (*registry.Result, error) {
-	obj := e.Parse(manifest)
+func (e *env) createLink() (*registry.Result, error) {
+	obj := e.Parse(link)
 	return e.Registry.Create(e.ctx, e.Ref(obj), obj, registry.Options{})
 }
 

@@ -48,7 +48,7 @@ func TestWebhooks_SeeTheWritesThatTheyMatch(t *testing.T) {
 		"an ignored error":         {conditions("object.nope == 1") + ", failurePolicy: Ignore", ""},
 	} {
 		config := e.register("Validating", "a", tc.settings, nil)
-		e.must(e.create(link))
+		e.must(e.createLink())
 		e.must(e.update("", `metadata: {labels: {tier: core}}`))
 		e.must(e.update("status", `status: {}`))
 		e.must(e.delete(e.Parse(link)))
@@ -66,7 +66,7 @@ func TestWebhooks_SeeTheWritesThatTheyMatch(t *testing.T) {
 func TestWebhooks_ForbidAWriteWhenAConditionFails(t *testing.T) {
 	e := start(t)
 	e.register("Validating", "a", conditions("object.nope == 1"), nil)
-	_, err := e.create(link)
+	_, err := e.createLink()
 	wantStatus(t, err, http.StatusForbidden, `links.net.test "a" is forbidden: expression 'object.nope == 1' resulted in error: no such key: nope`)
 }
 
