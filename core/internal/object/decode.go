@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	yamlv2 "go.yaml.in/yaml/v2"
 	kjson "sigs.k8s.io/json"
@@ -36,8 +37,7 @@ func Decode(data []byte) (map[string]any, error) {
 // ParseJSON reads a client's JSON object. Where a field is given twice, the last
 // value counts, and there is a complaint about it.
 func ParseJSON(data []byte) (obj map[string]any, complaints []string, err error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if err := CheckDepth(data); err != nil {
+	if data, err = cleanJSON(data); err != nil {
 		return nil, nil, err
 	}
 	var value any
@@ -81,6 +81,17 @@ func ParseYAML(data []byte) (obj map[string]any, complaints []string, err error)
 	}
 	obj, _, err = ParseJSON(text)
 	return obj, complaints, err
+}
+
+// cleanJSON returns a client's JSON as UTF-8 of a depth that is safe to parse.
+func cleanJSON(data []byte) (_ []byte, err error) {
+	// Only a byte order mark can make valid JSON start outside ASCII.
+	if len(data) > 0 && data[0] >= utf8.RuneSelf {
+		if data, err = textfile.Clean(data); err != nil {
+			return nil, err
+		}
+	}
+	return data, CheckDepth(data)
 }
 
 // CheckDepth refuses JSON text that is nested too deeply, without building it.

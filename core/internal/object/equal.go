@@ -19,7 +19,7 @@ func Equal(a, b any) bool {
 		return a == b
 	case int64:
 		f, ok := b.(float64)
-		return ok && float64(a) == f && a == int64(f) || b == a
+		return b == a || ok && float64(a) == f && f < 1<<63 && a == int64(f)
 	case float64:
 		if _, ok := b.(int64); ok {
 			return Equal(b, a)

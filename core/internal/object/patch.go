@@ -3,6 +3,7 @@ package object
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,7 +19,7 @@ var ErrMalformedPatch = errors.New("malformed patch")
 // JSONPatch returns obj with an RFC 6902 patch applied. It leaves obj unchanged.
 func JSONPatch(obj map[string]any, patch []byte) (patched map[string]any, err error) {
 	defer recoverPatch(&err)
-	if err := CheckDepth(patch); err != nil {
+	if patch, err = cleanJSON(patch); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMalformedPatch, err)
 	}
 	operations, err := jsonpatch.DecodePatch(patch)
@@ -28,19 +29,43 @@ func JSONPatch(obj map[string]any, patch []byte) (patched map[string]any, err er
 	if len(operations) > MaxPatchOperations {
 		return nil, tooManyOperationsError(len(operations))
 	}
+	if err := checkDeepening(operations); err != nil {
+		return nil, err
+	}
 	text, err := Append(nil, obj)
 	if err != nil {
 		return nil, err
 	}
 	// Each copy can double the document, so their sum needs a limit.
 	text, err = operations.ApplyWithOptions(text, &jsonpatch.ApplyOptions{AccumulatedCopySizeLimit: MaxBytes})
-	if err != nil {
+	if _, ok := errors.AsType[*jsonpatch.AccumulatedCopySizeError](err); ok {
+		return nil, fmt.Errorf("the patch copies too much: %w", ErrTooLarge)
+	} else if err != nil {
 		return nil, err
 	}
 	if patched, _, err = ParseJSON(text); err != nil {
 		return nil, fmt.Errorf("read the patched object: %w", err)
 	}
 	return patched, nil
+}
+
+// checkDeepening bounds how deep a patch can nest the document on its way. Moves
+// can stack up far more levels than a body may have, and the library would
+// recurse through all of them before the result could be checked.
+func checkDeepening(operations jsonpatch.Patch) error {
+	levels := 0
+	for _, operation := range operations {
+		path, _ := operation.Path() // DecodePatch has checked it
+		depth := strings.Count(path, "/")
+		if kind := operation.Kind(); kind == "move" || kind == "copy" {
+			from, _ := operation.From()
+			levels += max(depth-strings.Count(from, "/"), 0)
+		}
+		if depth > MaxDepth || levels > MaxPatchOperations {
+			return ErrTooDeep
+		}
+	}
+	return nil
 }
 
 type tooManyOperationsError int
