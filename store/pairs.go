@@ -26,7 +26,7 @@ func (p Pairs) Lookup(name string) (string, bool) {
 		var n, value []byte
 		n, p = p.cut()
 		value, p = p.cut()
-		if string(n) == name {
+		if value != nil && string(n) == name {
 			return string(value), true
 		}
 	}
@@ -45,7 +45,7 @@ func (p Pairs) Has(name string) bool {
 	return ok
 }
 
-// cut takes one string off the front. Malformed bytes read as the end.
+// cut takes one string off the front. Malformed bytes read as nil, and as the end.
 func (p Pairs) cut() (text []byte, rest Pairs) {
 	size, n := binary.Uvarint(p)
 	if n <= 0 {
