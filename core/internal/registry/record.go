@@ -75,8 +75,14 @@ func (l *layout) selectable(obj *unstructured.Unstructured) map[string]string {
 	}
 	values := make(map[string]string, len(l.fields))
 	for name, path := range l.fields {
-		if value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...); value != nil {
-			values[name] = fmt.Sprint(value)
+		switch value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...); value := value.(type) {
+		case nil:
+		case string:
+			values[name] = value
+		default:
+			// As it is stored, since a client's 1e6 is read back as 1000000.
+			text, _ := object.Append(nil, value) // on an error, the object is not stored
+			values[name] = string(text)
 		}
 	}
 	return values
@@ -109,6 +115,9 @@ func (w *Write) put(ctx context.Context, obj *unstructured.Unstructured) (*unstr
 	if w.record != nil {
 		if bytes.Equal(record.Body, w.record.Body) {
 			w.View.Require(record.Key, w.record.Version)
+			if w.View.ops[w.View.index(record.Key)].Action == store.Put { // by an earlier write in the view
+				w.View.written = append(w.View.written, written{record.Key, w.Old})
+			}
 			return w.Old, nil
 		}
 		record.Version = w.record.Version

@@ -81,19 +81,30 @@ func (s *Selection) span() store.Range {
 
 // mayMatch decides from a header alone. A yes is final if decides holds too.
 func (s *Selection) mayMatch(id string, h *store.Header) bool {
-	if !s.labels.Empty() && !s.labels.Matches(&h.Labels) {
+	if !s.labels.Empty() && s.hasLabels(h) && !s.labels.Matches(&h.Labels) {
 		return false
 	}
-	if len(s.fields) == 0 || !s.decides(h) {
+	if len(s.fields) == 0 || !s.hasFields(h) {
 		return true
 	}
 	namespace, name := SplitID(id)
 	return s.matchesFields(namespace, name, h.Fields.Get)
 }
 
-// decides reports whether a header holds the fields that are asked about. One
-// written in another version, or under another schema, does not.
+// decides reports whether a header holds all that is asked about.
 func (s *Selection) decides(h *store.Header) bool {
+	return (s.labels.Empty() || s.hasLabels(h)) && s.hasFields(h)
+}
+
+// hasLabels is false for a record that goes through a conversion hook, which may
+// change its labels.
+func (s *Selection) hasLabels(h *store.Header) bool {
+	return s.Version.Resource.Hooks.Convert == nil || h.Schema == s.Version.APIVersion
+}
+
+// hasFields is false for a record written in another version, or under another
+// schema, unless its ID is enough.
+func (s *Selection) hasFields(h *store.Header) bool {
 	return !s.ownFields || s.layout.fits(s.Version, h)
 }
 
