@@ -8,10 +8,12 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -31,7 +33,11 @@ func (w *Write) recordManager(ctx context.Context) error {
 		before = managedFields(w.Old)
 	}
 	if !object.Equal(managedFields(w.Object), before) {
-		if errs := metavalidation.ValidateManagedFields(w.Object.GetManagedFields(), metadataPath.Child("managedFields")); len(errs) > 0 && readableManagedFields(w.Object) {
+		entries, err := decodeManagedFields(w.Object)
+		if err != nil {
+			return &DecodeError{w.Ref.Version.GVK, err}
+		}
+		if errs := metavalidation.ValidateManagedFields(entries, metadataPath.Child("managedFields")); len(errs) > 0 && readableManagedFields(w.Object) {
 			return w.invalid(errs...)
 		}
 	}
@@ -52,6 +58,9 @@ func (w *Write) recordManager(ctx context.Context) error {
 
 // merge lays an apply configuration over the live object.
 func (w *Write) merge(ctx context.Context, config *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if managedFields(config) != nil {
+		return nil, apierrors.NewBadRequest("metadata.managedFields must be nil")
+	}
 	manager, versions, err := w.fieldManager(ctx)
 	if err != nil {
 		return nil, err
@@ -177,7 +186,19 @@ func keepManagerTimes(obj, old *unstructured.Unstructured) {
 }
 
 func readableManagedFields(obj *unstructured.Unstructured) bool {
-	entries := obj.GetManagedFields()
-	raw, _ := managedFields(obj).([]any)
-	return len(entries) == len(raw) && managedfields.ValidateManagedFields(entries) == nil
+	entries, err := decodeManagedFields(obj)
+	return err == nil && managedfields.ValidateManagedFields(entries) == nil
+}
+
+// decodeManagedFields returns the error that GetManagedFields would only log.
+func decodeManagedFields(obj *unstructured.Unstructured) ([]metav1.ManagedFieldsEntry, error) {
+	var entries []metav1.ManagedFieldsEntry
+	text, err := object.Append(nil, managedFields(obj))
+	if err == nil {
+		err = json.Unmarshal(text, &entries)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("metadata.managedFields: %w", err)
+	}
+	return entries, nil
 }

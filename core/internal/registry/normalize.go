@@ -89,8 +89,10 @@ func (s Shape) checkKind(obj *unstructured.Unstructured) error {
 func (s Shape) prune(ctx context.Context, obj *unstructured.Unstructured) (unknown []string, err error) {
 	// managedFields are large, and the field manager reads them in any case.
 	managed := managedFields(obj)
-	if _, isList := managed.([]any); managed != nil && !isList {
+	if entries, isList := managed.([]any); managed != nil && !isList {
 		return nil, &DecodeError{s.Kind, errors.New("metadata.managedFields must be a list")}
+	} else if len(entries) == 0 && s.Native == nil {
+		managed = nil // in Kubernetes, an empty list resets them on built-in kinds alone
 	}
 	setManagedFields(obj, nil)
 

@@ -65,10 +65,10 @@ func (w *Write) validateSchema(ctx context.Context) (field.ErrorList, error) {
 }
 
 func (w *Write) validateMetadata() field.ErrorList {
-	resource, obj := w.Ref.Version.Resource, unmanaged{w.Object}
+	resource, obj := w.Ref.Version.Resource, unchecked{w.Object}
 	errs := validation.ValidateObjectMetaAccessor(obj, resource.Namespaced, nameRule(resource.NameRule), metadataPath)
 	if w.Old != nil && len(errs) == 0 {
-		errs = validation.ValidateObjectMetaAccessorUpdate(obj, unmanaged{w.Old}, metadataPath)
+		errs = validation.ValidateObjectMetaAccessorUpdate(obj, unchecked{w.Old}, metadataPath)
 	}
 	if n := len(obj.GetOwnerReferences()); n > maxOwners {
 		errs = append(errs, field.TooMany(metadataPath.Child("ownerReferences"), n, maxOwners))
@@ -79,11 +79,13 @@ func (w *Write) validateMetadata() field.ErrorList {
 	return errs
 }
 
-// unmanaged hides managedFields, which are slow to decode and were checked when
-// the field manager read them.
-type unmanaged struct{ *unstructured.Unstructured }
+// unchecked hides the metadata that the pipeline has checked already.
+// managedFields are slow to decode, and an object that its own View created has
+// no resourceVersion yet.
+type unchecked struct{ *unstructured.Unstructured }
 
-func (unmanaged) GetManagedFields() []metav1.ManagedFieldsEntry { return nil }
+func (unchecked) GetManagedFields() []metav1.ManagedFieldsEntry { return nil }
+func (unchecked) GetResourceVersion() string                    { return "0" }
 
 func nameRule(rule installers.NameRule) validation.ValidateNameFunc {
 	switch rule {

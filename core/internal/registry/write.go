@@ -34,7 +34,7 @@ func (v *View) Replace(ctx context.Context, ref Ref, obj *unstructured.Unstructu
 		if uid := obj.GetUID(); uid != "" && uid != w.Old.GetUID() {
 			return nil, preconditionError(ref, "UID", uid, w.Old.GetUID())
 		}
-		if obj.GetResourceVersion() == "" && !conventions.UnconditionalUpdate {
+		if given := obj.GetResourceVersion(); (given == "" || given == "0") && !conventions.UnconditionalUpdate {
 			return nil, w.invalid(field.Invalid(resourceVersionPath, 0, "must be specified for an update"))
 		}
 	}
@@ -149,11 +149,21 @@ func (w *Write) normalize(ctx context.Context) error {
 		if err := hook(ctx, &w.Change); err != nil {
 			return w.refusal(err)
 		}
-		// A hook can assign a name, but it cannot move an object.
-		w.Object.SetNamespace(w.Ref.Namespace)
-		return CheckPlace(w.Ref, w.Object)
+		return w.confine(ctx, shape)
 	}
 	return nil
+}
+
+// confine holds what a Default hook has left to the schema, since reads copy
+// stored bytes unpruned. A hook can assign a name, but it cannot move an object.
+func (w *Write) confine(ctx context.Context, shape Shape) error {
+	if shape.Native == nil {
+		if err := shape.Normalize(ctx, w.Object, Options{FieldValidation: "Ignore"}); err != nil {
+			return apierrors.NewInternalError(fmt.Errorf("the Default hook of %s left an unreadable object: %w", w.Ref.groupResource(), err))
+		}
+	}
+	w.Object.SetNamespace(w.Ref.Namespace)
+	return CheckPlace(w.Ref, w.Object)
 }
 
 func (w *Write) admit(ctx context.Context) error {
