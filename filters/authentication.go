@@ -23,6 +23,9 @@ func Authentication(authenticate Authenticator) Filter {
 	return func(next http.Handler) http.Handler {
 		return withInfo(func(w http.ResponseWriter, r *http.Request, info *request.Info) {
 			user, err := authenticate(r)
+			if err == nil && user != nil && user.Name == "" {
+				err = errors.New("the user has no name")
+			}
 			if err != nil {
 				refuseCredentials(w, r, err)
 				return

@@ -75,6 +75,9 @@ func (c *ContextConfig) serve(w http.ResponseWriter, r *http.Request, next http.
 		out.fail(ctx.Err()) // silence would read as success
 	}
 	out.begin(http.StatusOK)
+	if out.deadline.IsZero() && out.status >= http.StatusBadRequest {
+		limitBody(w, r, time.Now().Add(lastWords)) // HTTP/1 reads the rest of a body before it replies
+	}
 }
 
 func (c *ContextConfig) recoverPanic(out *response) {

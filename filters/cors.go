@@ -21,7 +21,8 @@ import (
 // Kubernetes, an expression may start at the "//" and end at the port's colon.
 //
 // With no patterns it sends no CORS headers. Either way it refuses other origins'
-// writes that carry a client certificate, since a browser attaches one unasked.
+// writes and WebSockets that carry a client certificate, since a browser attaches
+// one unasked.
 func CORS(patterns []string) (Filter, error) {
 	var allowed origins
 	for _, pattern := range patterns {
@@ -53,16 +54,16 @@ func CORS(patterns []string) (Filter, error) {
 type origins []*regexp.Regexp
 
 func compileOrigin(pattern string) (*regexp.Regexp, error) {
-	plain := strings.ReplaceAll(pattern, `\`, "")
+	bare := regexp.MustCompile(`\\|\[[^]]*\]`).ReplaceAllString(pattern, "") // no escapes, no character classes
 	switch {
-	case !strings.Contains(plain, "//"), strings.HasSuffix(plain, "/"):
-		return nil, errors.New("write a scheme and a host and no path, as in https://console.example.com")
-	case strings.Contains(plain, "/*"):
+	case strings.Contains(strings.ReplaceAll(pattern, `\`, ""), "/*"):
 		return nil, errors.New(`"*" is no wildcard here; write a regular expression, as in https://[a-z]+\.example\.com`)
+	case !strings.Contains(bare, "//"), strings.Contains(strings.ReplaceAll(bare, "//", ""), "/"):
+		return nil, errors.New("write a scheme and a host and no path, as in https://console.example.com")
 	}
 	// In a plain origin, a dot must not match any character.
 	if regexp.MustCompile(`(?i)^([a-z-]+:)?//([a-z0-9._-]+|\[[0-9a-f.]*:[0-9a-f:.]*\])(:[0-9]+)?$`).MatchString(pattern) {
-		pattern = regexp.QuoteMeta(pattern)
+		pattern = regexp.QuoteMeta(withoutDefaultPort(pattern))
 	}
 	if _, err := regexp.Compile(pattern); err != nil { // alone, so that it cannot close the group below
 		return nil, err
@@ -71,10 +72,23 @@ func compileOrigin(pattern string) (*regexp.Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc([]string{"https://stranger.invalid", "http://stranger.invalid"}, origins{compiled}.match) {
-		return nil, errors.New("it would let every site act as its visitors; name the hosts that you trust")
+	for _, port := range append(regexp.MustCompile(`:[0-9]+`).FindAllString(pattern, -1), "", ":8443") {
+		if slices.ContainsFunc([]string{"https://stranger.invalid" + port, "http://stranger.invalid" + port}, origins{compiled}.match) {
+			return nil, errors.New("it would let every site act as its visitors; name the hosts that you trust")
+		}
 	}
 	return compiled, nil
+}
+
+// withoutDefaultPort spells an origin as browsers do.
+func withoutDefaultPort(origin string) string {
+	switch scheme, _, _ := strings.Cut(strings.ToLower(origin), ":"); scheme {
+	case "https":
+		return strings.TrimSuffix(origin, ":443")
+	case "http":
+		return strings.TrimSuffix(origin, ":80")
+	}
+	return origin
 }
 
 func (o origins) match(origin string) bool {
@@ -94,11 +108,21 @@ func (o origins) match(origin string) bool {
 func (o origins) refuseForgery(next http.Handler) http.Handler {
 	protection := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.TLS != nil && len(r.TLS.PeerCertificates) > 0 && protection.Check(r) != nil && !o.match(r.Header.Get("Origin")) {
+		if r.TLS != nil && len(r.TLS.PeerCertificates) > 0 && protection.Check(upgradeAsWrite(r)) != nil && !o.match(r.Header.Get("Origin")) {
 			request.Fail(w, apierrors.NewForbidden(schema.GroupResource{}, "", fmt.Errorf(
-				"a page from %q may not write with a client certificate; add it to the allowed CORS origins", r.Header.Get("Origin"))))
+				"a page from %q may not use a client certificate here; add it to the allowed CORS origins", r.Header.Get("Origin"))))
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// upgradeAsWrite keeps an upgrade from passing as the harmless GET that it is sent as.
+func upgradeAsWrite(r *http.Request) *http.Request {
+	if r.Header.Get("Upgrade") == "" {
+		return r
+	}
+	write := *r
+	write.Method = http.MethodPost
+	return &write
 }
