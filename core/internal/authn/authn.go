@@ -3,6 +3,7 @@
 package authn
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
@@ -28,8 +29,9 @@ type Config struct {
 	// Audience is the server's own name. A token that names no audiences is
 	// good for this one alone.
 	Audience string
-	Now      func() time.Time
-	// Log is told, at debug level, why credentials were refused.
+	// Now is time.Now by default.
+	Now func() time.Time
+	// Log, if set, gets warnings and, at debug level, why credentials were refused.
 	Log *slog.Logger
 }
 
@@ -51,6 +53,10 @@ var errUnknownToken = errors.New("invalid bearer token")
 
 // New reads the token file, if there is one.
 func New(cfg Config) (*Authenticator, error) {
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 	a := &Authenticator{serviceAccounts: cfg.ServiceAccounts, audiences: []string{cfg.Audience}, log: cfg.Log}
 	if cfg.ClientCAs != nil {
 		a.certificates = &certificates{roots: cfg.ClientCAs, now: cfg.Now}
@@ -59,6 +65,9 @@ func New(cfg Config) (*Authenticator, error) {
 		var err error
 		if a.static, err = readTokenFile(cfg.TokenFile); err != nil {
 			return nil, err
+		}
+		if len(a.static) == 0 {
+			a.log.Warn("the token file holds no token", "path", cfg.TokenFile)
 		}
 	}
 	return a, nil

@@ -5,8 +5,10 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/internal/identity"
@@ -19,7 +21,9 @@ type staticTokens map[[sha256.Size]byte]*request.User
 
 func readTokenFile(path string) (staticTokens, error) {
 	text, err := textfile.Read(path)
-	if err != nil {
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return nil, fmt.Errorf("load token file: %w; give the path of a file that the server can read", err)
+	} else if err != nil {
 		return nil, fmt.Errorf("load token file: %w", err)
 	}
 	tokens, err := parseTokens(string(text))
@@ -63,19 +67,18 @@ func parseTokenLine(line string) (token string, user *request.User, err error) {
 	for i, column := range columns {
 		columns[i] = strings.TrimSpace(column)
 	}
-	switch token = columns[0]; {
+	switch names := heading(columns); {
 	case !slices.ContainsFunc(columns, isSet):
 		return "", nil, nil
 	case len(columns) < 3:
 		return "", nil, errors.New("has fewer than three columns with commas between them")
-	case strings.EqualFold(token, "token") && strings.HasPrefix(strings.ToLower(columns[1]), "user") && strings.HasSuffix(strings.ToLower(columns[2]), "id"):
+	case len(heading(columns[:3])) == 3 && slices.Equal(names[:3], []string{"token", "user", "uid"}):
 		return "", nil, nil // a heading must not make the word "token" a credential
-	case len(columns) > 4 && slices.ContainsFunc(columns[4:], isSet):
-		return "", nil, errors.New("has more than four columns (several groups need quotes around them)")
-	case token == "" || columns[1] == "":
-		return "", nil, errors.New("lacks its token or its user")
-	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", nil, errors.New("has a token with a space or a character outside ASCII")
+	case len(names) >= 3: // nor may the users' names become tokens
+		return "", nil, errors.New("is a heading with the columns in another order")
+	}
+	if err := checkColumns(columns); err != nil {
+		return "", nil, err
 	}
 	user = &request.User{Name: columns[1], UID: columns[2]}
 	if len(columns) > 3 {
@@ -85,7 +88,44 @@ func parseTokenLine(line string) (token string, user *request.User, err error) {
 			}
 		}
 	}
-	return token, user, nil
+	return columns[0], user, nil
+}
+
+// heading returns the format's names for those of the columns that hold one.
+func heading(columns []string) (names []string) {
+	separators := strings.NewReplacer(" ", "", "_", "", "-", "")
+	for _, column := range columns {
+		switch strings.ToLower(separators.Replace(column)) {
+		case "token", "bearertoken":
+			names = append(names, "token")
+		case "user", "username", "name":
+			names = append(names, "user")
+		case "uid", "id", "userid", "useruid":
+			names = append(names, "uid")
+		case "group", "groups":
+			names = append(names, "groups")
+		}
+	}
+	return names
+}
+
+// checkColumns refuses a line that would be read otherwise than it was meant.
+func checkColumns(columns []string) error {
+	switch token := columns[0]; {
+	case strings.Count(token, ";") > 1: // the commas were those between its groups
+		return errors.New("has a separator that is not a comma")
+	case len(columns) > 4 && slices.ContainsFunc(columns[4:], isSet):
+		return errors.New("has more than four columns (several groups need quotes around them)")
+	case token == "" || columns[1] == "":
+		return errors.New("lacks its token or its user")
+	case slices.ContainsFunc(columns, func(column string) bool { return strings.IndexAny(column, "'‘“„") == 0 }):
+		return errors.New("has quotes other than straight double quotes")
+	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return errors.New("has a token with a space or a character outside ASCII")
+	case strings.ContainsFunc(strings.Join(columns, ""), func(r rune) bool { return unicode.IsControl(r) || r == '\u200b' || r == '\ufeff' }):
+		return errors.New("has an invisible character")
+	}
+	return nil
 }
 
 func isSet(column string) bool { return column != "" }

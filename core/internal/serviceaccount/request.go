@@ -101,6 +101,9 @@ func (t *Tokens) resolveBound(ctx context.Context, namespace string, bound *auth
 	if kind := kschema.FromAPIVersionAndKind(bound.APIVersion, bound.Kind); kind.GroupKind() != (kschema.GroupKind{Kind: "Secret"}) {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("cannot bind token to object of type %s; bind it to a Secret", kind))
 	}
+	if bound.Name == "" {
+		return nil, apierrors.NewBadRequest("cannot bind token to a Secret without a name; set spec.boundObjectRef.name")
+	}
 	ref, err := t.resolve(ctx, secrets, namespace, bound.Name, bound.UID)
 	return &ref, err
 }
