@@ -1,6 +1,7 @@
 package rbac
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,8 +9,10 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
@@ -18,8 +21,9 @@ import (
 )
 
 // Bootstrap creates the default roles and bindings, and adds to those that exist
-// the rules and subjects that they lack, unless their autoupdate annotation is
-// "false". That takes one commit, or none if all is there. Run must be running.
+// the labels, rules, selectors and subjects that they lack, unless their
+// autoupdate annotation is "false". That takes one commit, or none if all is
+// there. Run must be running.
 func (a *Authorizer) Bootstrap(ctx context.Context) error {
 	build := func(v *registry.View) error {
 		for _, want := range defaultRoles() {
@@ -66,7 +70,10 @@ func ensure[T any, P pointer[T]](ctx context.Context, v *registry.View, ref regi
 		if err := json.Unmarshal(record.Body, obj); err != nil {
 			return fmt.Errorf("decode %s: %w", record.Key, err)
 		}
-		if obj.GetAnnotations()[rbacv1.AutoUpdateAnnotationKey] == "false" || !complete(obj, want) {
+		if obj.GetAnnotations()[rbacv1.AutoUpdateAnnotationKey] == "false" {
+			return nil
+		}
+		if labelled := addLabels(obj, want); !complete(obj, want) && !labelled {
 			return nil
 		}
 		obj.SetResourceVersion(record.Version.String())
@@ -81,13 +88,35 @@ func ensure[T any, P pointer[T]](ctx context.Context, v *registry.View, ref regi
 	return err
 }
 
+// addLabels matters since it is by their labels that roles aggregate.
+func addLabels(have, want metav1.Object) (changed bool) {
+	merged := labels.Merge(want.GetLabels(), have.GetLabels())
+	changed = len(merged) > len(have.GetLabels())
+	have.SetLabels(merged)
+	return changed
+}
+
 func addRules(have, want *rbacv1.ClusterRole) (changed bool) {
-	if have.AggregationRule != nil {
-		return false // its rules are the controller's
+	switch {
+	case want.AggregationRule != nil:
+		return addSelectors(have, want.AggregationRule.ClusterRoleSelectors)
+	case have.AggregationRule != nil:
+		have.AggregationRule, changed = nil, true // or the controller would take the rules away again
 	}
 	for _, rule := range want.Rules {
 		if !slices.ContainsFunc(have.Rules, func(held rbacv1.PolicyRule) bool { return covers(&held, &rule) }) {
 			have.Rules, changed = append(have.Rules, rule), true
+		}
+	}
+	return changed
+}
+
+func addSelectors(have *rbacv1.ClusterRole, want []metav1.LabelSelector) (changed bool) {
+	have.AggregationRule = cmp.Or(have.AggregationRule, &rbacv1.AggregationRule{})
+	held := &have.AggregationRule.ClusterRoleSelectors
+	for _, selector := range want {
+		if !slices.ContainsFunc(*held, func(h metav1.LabelSelector) bool { return equality.Semantic.DeepEqual(h, selector) }) {
+			*held, changed = append(*held, selector), true
 		}
 	}
 	return changed

@@ -26,7 +26,12 @@ func (a *Authorizer) checkEscalation(ctx context.Context, w *registry.Write) err
 		return nil
 	}
 	info := request.From(ctx)
-	if info == nil || isMaster(info.User) || w.Old != nil && onlyCollectorFieldsDiffer(w.Object, w.Old) {
+	switch {
+	case info == nil: // the server's own write
+		return nil
+	case info.User == nil:
+		return apierrors.NewForbidden(w.Resource.GroupResource(), w.Ref.Name, errors.New("the request has no user"))
+	case isMaster(info.User), w.Old != nil && onlyCollectorFieldsDiffer(w.Object, w.Old):
 		return nil
 	}
 	switch w.Resource.Resource {
@@ -86,6 +91,9 @@ func (a *Authorizer) may(ctx context.Context, user *request.User, verb, resource
 func (a *Authorizer) requireRules(ctx context.Context, user *request.User, w *registry.Write, wanted []rbacv1.PolicyRule) error {
 	held, missing := a.Rules(user, w.Ref.Namespace)
 	lacking, err := uncovered(ctx, held, wanted)
+	if errors.Is(err, errTooManyRights) {
+		return apierrors.NewForbidden(w.Resource.GroupResource(), w.Ref.Name, err)
+	}
 	if err != nil || len(lacking) == 0 {
 		return err
 	}

@@ -2,6 +2,7 @@ package rbac
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -62,8 +63,14 @@ func every(list []string, holds func(string) bool) bool {
 	return !slices.ContainsFunc(list, func(s string) bool { return !holds(s) })
 }
 
-// maxUncovered bounds the answer, since a rule's lists multiply.
-const maxUncovered = 50
+// A rule's lists multiply, so both the answer and the work for it are bounded.
+const (
+	maxUncovered = 50
+	maxCompared  = 100_000
+)
+
+var errTooManyRights = fmt.Errorf("the role's rules multiply to more than %d rights to check one by one; "+
+	"split them so that each lies within one rule that you hold", maxCompared)
 
 // uncovered returns the first of the rights in wanted that held does not grant,
 // as one rule for each resource, name or path.
@@ -72,6 +79,7 @@ func uncovered(ctx context.Context, held, wanted []rbacv1.PolicyRule) ([]rbacv1.
 		return slices.ContainsFunc(held, func(h rbacv1.PolicyRule) bool { return covers(&h, &rule) })
 	}
 	var lacking []rbacv1.PolicyRule
+	compared := 0
 	for _, rule := range wanted {
 		if isHeld(rule) {
 			continue
@@ -80,6 +88,9 @@ func uncovered(ctx context.Context, held, wanted []rbacv1.PolicyRule) ([]rbacv1.
 		for target := range targets(rule) {
 			if err := ctx.Err(); err != nil {
 				return nil, err
+			}
+			if compared += max(len(rule.Verbs), 1); compared > maxCompared {
+				return nil, errTooManyRights
 			}
 			var verbs []string
 			for verb := range slices.Chunk(rule.Verbs, 1) {
