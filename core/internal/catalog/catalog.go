@@ -75,6 +75,24 @@ func (c *Catalog) Table() *Table { return c.table.Load() }
 func (c *Catalog) Set(changes map[Source]Entry) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	entries, table, err := c.with(changes)
+	if err != nil {
+		return err
+	}
+	c.entries = entries
+	c.table.Swap(table).retire()
+	return nil
+}
+
+// Check returns the error that Set would, and changes nothing.
+func (c *Catalog) Check(changes map[Source]Entry) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, _, err := c.with(changes)
+	return err
+}
+
+func (c *Catalog) with(changes map[Source]Entry) (map[Source]entry, *Table, error) {
 	entries := maps.Clone(c.entries)
 	for source, e := range changes {
 		if len(e.Resources) == 0 && len(e.Routes) == 0 {
@@ -83,17 +101,12 @@ func (c *Catalog) Set(changes map[Source]Entry) error {
 		}
 		resources, err := resolve(source, e.Resources)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		entries[source] = entry{resources: resources, routes: e.Routes}
 	}
 	table, err := newTable(entries, c.enabled)
-	if err != nil {
-		return err
-	}
-	c.entries = entries
-	c.table.Swap(table).retire()
-	return nil
+	return entries, table, err
 }
 
 func resolve(source Source, descs []installers.Resource) ([]*Resource, error) {

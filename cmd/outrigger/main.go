@@ -1,0 +1,92 @@
+// Outrigger is a Kubernetes-style API server for edge appliances.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/scaffold"
+	"github.com/outrigger-project/outrigger/core"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := rootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "outrigger:", strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), "\n", "; ")), " "))
+		os.Exit(1)
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:                "outrigger",
+		Short:              "A Kubernetes-style API server for edge appliances",
+		SilenceUsage:       true,
+		SilenceErrors:      true,
+		DisableSuggestions: true,
+		CompletionOptions:  cobra.CompletionOptions{HiddenDefaultCmd: true},
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	group(root, serveCommand(), pluginCommand(), versionCommand())
+	return root
+}
+
+// group makes parent a command that only holds others.
+func group(parent *cobra.Command, children ...*cobra.Command) {
+	parent.AddCommand(children...)
+	parent.Args = arguments()
+	parent.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+}
+
+// arguments accepts exactly the named arguments.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s is missing; see %s --help", names[len(args)], cmd.CommandPath())
+		case len(args) > len(names) && cmd.HasSubCommands():
+			return fmt.Errorf("unknown command %q; see %s --help", args[0], cmd.CommandPath())
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q; see %s --help", args[len(names)], cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			v := core.Version()
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "outrigger", v.GitVersion, v.GoVersion, v.Platform)
+			return err
+		},
+	}
+}
+
+func pluginCommand() *cobra.Command {
+	var source string
+	create := &cobra.Command{
+		Use:   "new NAME",
+		Short: "Write the Go module of a new plugin into the folder NAME",
+		Args:  arguments("NAME"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return scaffold.New(cmd.OutOrStdout(), ".", args[0], source)
+		},
+	}
+	create.Flags().StringVar(&source, "source", "", "the Outrigger `checkout` to build against (default: the one around this program)")
+	plugin := &cobra.Command{Use: "plugin", Short: "Write plugins"}
+	group(plugin, create)
+	return plugin
+}

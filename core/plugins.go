@@ -1,0 +1,50 @@
+package core
+
+import (
+	"context"
+	"net/http"
+	"path/filepath"
+	"slices"
+
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/install"
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/plugins/host"
+)
+
+// openPlugins prepares the plugin host. It starts no process yet.
+func (s *Server) openPlugins(ctx context.Context) (err error) {
+	s.plugins, err = host.New(host.Config{
+		Dir: s.cfg.PluginDir, StateDir: filepath.Join(s.cfg.DataDir, "plugins"), IdleTimeout: s.cfg.PluginIdleTimeout, Log: s.cfg.Logger,
+		Server: host.Server{
+			Install: s.installPlugin, Uninstall: s.uninstallPlugin, Handler: s.asPlugin,
+			Owners: s.installed.Owners, Release: s.installed.Release,
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return s.installBuiltIn(ctx, "plugins", s.plugins)
+}
+
+func (s *Server) installPlugin(ctx context.Context, name string, installer installers.APIInstaller, unprotected []string) error {
+	return s.installed.Install(ctx, install.Request{
+		Source:      catalog.Source{Origin: catalog.Plugin, Name: name},
+		Installer:   installer,
+		Client:      installers.NewClient(s.wire.To(s.asPlugin(name))),
+		Unprotected: func(path string) bool { return slices.Contains(unprotected, path) },
+		Grant:       func(groups []string) { s.authorizer.GrantGroups(pluginUser(name), groups) },
+	})
+}
+
+func (s *Server) uninstallPlugin(ctx context.Context, name string) error {
+	defer s.authorizer.GrantGroups(pluginUser(name), nil)
+	return s.installed.Uninstall(ctx, catalog.Source{Origin: catalog.Plugin, Name: name})
+}
+
+func (s *Server) asPlugin(name string) http.Handler {
+	return s.as(&request.User{Name: pluginUser(name), Groups: []string{"system:plugins"}})
+}
+
+func pluginUser(name string) string { return "system:plugin:" + name }

@@ -1,0 +1,207 @@
+// Package core is the API server, as a library:
+//
+//	srv, err := core.New(core.Config{DataDir: "data", PluginDir: "plugins"})
+//	if err != nil {
+//		return err
+//	}
+//	defer srv.Close()
+//	return srv.Run(ctx)
+//
+// It handles no signals, never exits, and keeps no global state, so one process
+// can run several servers.
+package core
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/outrigger-project/outrigger/core/internal/authn"
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/controller"
+	"github.com/outrigger-project/outrigger/core/internal/install"
+	"github.com/outrigger-project/outrigger/core/internal/loopback"
+	"github.com/outrigger-project/outrigger/core/internal/openapi"
+	"github.com/outrigger-project/outrigger/core/internal/pki"
+	"github.com/outrigger-project/outrigger/core/internal/rbac"
+	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/core/internal/rest"
+	"github.com/outrigger-project/outrigger/core/internal/router"
+	"github.com/outrigger-project/outrigger/core/internal/serviceaccount"
+	"github.com/outrigger-project/outrigger/core/internal/webhook"
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/plugins/host"
+	"github.com/outrigger-project/outrigger/store/bolt"
+)
+
+// Server is an API server. It works while Run does.
+type Server struct {
+	cfg      Config
+	store    *bolt.Store
+	catalog  *catalog.Catalog
+	registry *registry.Registry
+
+	keys          *pki.PKI
+	clientCAs     *x509.CertPool
+	tokens        *serviceaccount.Tokens
+	authenticator *authn.Authenticator
+	authorizer    *rbac.Authorizer
+
+	listener net.Listener
+	endpoint *endpoint // nil if the server is only a handler
+	handler  http.Handler
+	wire     *loopback.Wire
+	client   *installers.Client
+	caller   webhook.Caller
+
+	installed   *install.Set
+	plugins     *host.Host
+	controllers *controllers
+	// followers keep memory in step with the store, and writes wait for them.
+	// workers make writes of their own.
+	followers, workers []controller.Loop
+
+	// serving ends when shutdown begins.
+	serving             context.Context
+	shutDown            context.CancelFunc
+	bootstrapped, ready chan struct{}
+	// running is held by Run and by Close, and used says that one of them has had it.
+	running sync.Mutex
+	used    bool
+	close   func() error
+}
+
+// New opens the data directory, starts to listen, and runs the installers. It
+// answers nothing before Run. The caller must Close it.
+func New(cfg Config) (*Server, error) {
+	listener := cfg.Listener
+	cfg, err := cfg.Complete()
+	s := &Server{cfg: cfg, listener: listener, wire: loopback.NewWire(), bootstrapped: make(chan struct{}), ready: make(chan struct{})}
+	s.serving, s.shutDown = context.WithCancel(context.Background())
+	s.close = sync.OnceValue(s.release)
+	if err == nil {
+		err = s.open(s.serving)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) open(ctx context.Context) error {
+	s.client = installers.NewClient(s.wire.To(s.as(&request.User{Name: "system:apiserver", Groups: []string{request.GroupMasters}})))
+	s.controllers = newControllers(s.cfg.Controllers, s.shutDown)
+	if err := s.openData(); err != nil {
+		return err
+	}
+	if err := s.openAccess(); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context) error{s.openEndpoint, s.openAPIs, s.openPlugins} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return s.openRoutes()
+}
+
+func (s *Server) openData() (err error) {
+	if err := os.MkdirAll(s.cfg.DataDir, 0o700); err != nil {
+		return fmt.Errorf("create the data directory: %w; name a folder that the server may write to", err)
+	}
+	// The store's lock also guards the keys.
+	if s.store, err = bolt.Open(filepath.Join(s.cfg.DataDir, "store.db"), bolt.Options{Log: s.cfg.Logger}); err != nil {
+		return err
+	}
+	s.catalog = catalog.New(runtimeConfig(s.cfg.RuntimeConfig).enabled)
+	s.registry = registry.New(s.store, s.catalog, time.Now)
+	s.keys, err = pki.Open(s.cfg.DataDir)
+	return err
+}
+
+func (s *Server) openEndpoint(ctx context.Context) (err error) {
+	if s.cfg.HandlerOnly {
+		return nil
+	}
+	if s.listener == nil {
+		if s.listener, err = listen(ctx, &s.cfg); err != nil {
+			return err
+		}
+	}
+	s.endpoint, err = newEndpoint(s.listener, s.cfg.AdvertiseAddress, s.keys, s.clientCAs)
+	return err
+}
+
+func (s *Server) openRoutes() (err error) {
+	version := Version()
+	s.handler, err = s.protect(router.New(router.Config{
+		Catalog: s.catalog,
+		REST:    &rest.Handler{Catalog: s.catalog, Registry: s.registry, Log: s.cfg.Logger},
+		OpenAPI: openapi.New(s.catalog, version.GitVersion, s.cfg.Logger),
+		Version: version, Live: s.liveness, Ready: s.readiness, Controllers: s.controllers,
+		Complete: s.plugins.Settled(), Serving: s.serving,
+	}))
+	return err
+}
+
+// Handler returns the whole API, filters included. For client certificates to
+// count, its TLS server must ask for them, with tls.RequestClientCert.
+func (s *Server) Handler() http.Handler { return s.handler }
+
+// Client returns a client with every right, which needs no network.
+func (s *Server) Client() *installers.Client { return s.client }
+
+// Ready returns a channel that is closed once Run has created the default
+// namespaces and roles, and has tried each plugin. Installers' readiness checks
+// count only for /readyz.
+func (s *Server) Ready() <-chan struct{} { return s.ready }
+
+// URL returns where this machine reaches the server, or "" if not by TCP.
+func (s *Server) URL() string {
+	if s.endpoint == nil {
+		return ""
+	}
+	return s.endpoint.url
+}
+
+// Kubeconfig returns the path of the administrator's kubeconfig, or "" if the
+// server has no URL.
+func (s *Server) Kubeconfig() string {
+	if s.endpoint == nil {
+		return ""
+	}
+	return s.endpoint.kubeconfig
+}
+
+// Close ends Run, if that is running, and releases the listener and the data
+// directory. When it returns, the server's goroutines and plugins have ended.
+func (s *Server) Close() error { return s.close() }
+
+func (s *Server) release() error {
+	s.shutDown()
+	s.running.Lock()
+	defer s.running.Unlock()
+	s.used = true
+
+	var errs []error
+	if s.listener != nil {
+		_ = s.listener.Close() // Run may have done so
+	}
+	if s.installed != nil {
+		errs = append(errs, s.installed.Close(context.Background()))
+	}
+	s.wire.Close()
+	s.caller.Close()
+	if s.store != nil {
+		errs = append(errs, s.store.Close())
+	}
+	return errors.Join(errs...)
+}
