@@ -114,3 +114,13 @@ func Resident(pid int) int64 {
 	}
 	return resident * int64(os.Getpagesize())
 }
+
+// shorten lets each side reach the folder through its own descriptor.
+func (s *Scratch) shorten(fd int) error {
+	s.ours = fmt.Sprintf("/proc/self/fd/%d", s.dir.Fd())
+	s.theirs = fmt.Sprintf("/proc/self/fd/%d", fd)
+	if _, err := os.Stat(s.ours); err != nil {
+		return fmt.Errorf("%w; mount /proc", err)
+	}
+	return nil
+}

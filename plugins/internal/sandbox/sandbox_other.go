@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
 	"os/exec"
@@ -23,3 +24,13 @@ func limitMemory(int, int64) error { return nil }
 
 // Resident returns 0, for unknown.
 func Resident(int) int64 { return 0 }
+
+// shorten links to the folder from /tmp, where only its maker can replace a link.
+func (s *Scratch) shorten(int) error {
+	alias := "/tmp/outrigger-" + rand.Text()
+	if err := os.Symlink(s.path, alias); err != nil {
+		return err
+	}
+	s.alias, s.ours, s.theirs = alias, alias, alias
+	return nil
+}

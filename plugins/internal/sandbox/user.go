@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/user"
 	"strconv"
@@ -49,16 +50,31 @@ func LookupUser(name string) (*User, error) {
 	return u, nil
 }
 
-// Give makes u the owner of path, without following a link. A nil User is this
-// process' own account.
-func (u *User) Give(path string) error {
+// Give makes u the owner of a folder and all in it, unless the folder is u's
+// already. A nil User is this process' own account.
+func (u *User) Give(folder string) error {
 	uid, gid := os.Geteuid(), os.Getegid()
 	if u != nil {
 		uid, gid = int(u.UID), int(u.GID)
 	}
-	err := os.Lchown(path, uid, gid)
-	if errors.Is(err, syscall.EPERM) {
+	var stat syscall.Stat_t
+	if err := syscall.Stat(folder, &stat); err == nil && int(stat.Uid) == uid {
+		return nil
+	}
+	err := walk(folder, func(root *os.Root, name string, _ fs.DirEntry) error {
+		if name == "." {
+			return nil // it goes last, so that an interrupted change is taken up again
+		}
+		return root.Lchown(name, uid, gid)
+	})
+	if err == nil {
+		err = os.Chown(folder, uid, gid)
+	}
+	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("%w; to switch users, the server must run as root", err)
 	}
 	return err
 }
+
+// IsStranger reports whether u is neither root nor the owner of this process' files.
+func (u *User) IsStranger() bool { return u.UID != 0 && int(u.UID) != os.Geteuid() }

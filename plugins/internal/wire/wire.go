@@ -27,6 +27,8 @@ const (
 	LifelineFD = 3
 	// HTTPListenerFD is a listening socket, on which routes and streams arrive.
 	HTTPListenerFD = 4
+	// ScratchFD is the scratch folder, which the paths in the environment may lead through.
+	ScratchFD = 5
 )
 
 // The protocol's HTTP headers.

@@ -1,0 +1,114 @@
+package host
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/outrigger-project/outrigger/plugins/internal/folder"
+)
+
+// scanner reports the changes in the plugin folder that have come to rest. It
+// polls, which works on every file system and sees through links.
+type scanner struct {
+	folder folder.Folder
+	timing timing
+	log    *slog.Logger
+
+	reported map[string]folder.Stamp
+	pending  map[string]sighting
+	// What has been logged is not logged again.
+	misnamed []string
+	failure  string
+}
+
+type sighting struct {
+	files folder.Stamp
+	since time.Time
+}
+
+func newScanner(dir string, t timing, log *slog.Logger) *scanner {
+	return &scanner{folder: folder.Folder(dir), timing: t, log: log, reported: map[string]folder.Stamp{}, pending: map[string]sighting{}}
+}
+
+// first returns what is in the folder now.
+func (s *scanner) first() (found map[string]folder.Stamp, err error) {
+	if s.folder != "" {
+		s.reported, err = s.scan()
+	}
+	return maps.Clone(s.reported), err
+}
+
+// follow reports later changes, until ctx ends.
+func (s *scanner) follow(ctx context.Context, report func(name string, files folder.Stamp)) {
+	if s.folder == "" {
+		<-ctx.Done()
+		return
+	}
+	for {
+		pause := s.timing.scan
+		if len(s.pending) > 0 {
+			pause = s.timing.settle
+		}
+		if !sleep(ctx, pause) {
+			return
+		}
+		found, err := s.scan()
+		if err == nil {
+			s.failure = ""
+			s.compare(found, report)
+		} else if err.Error() != s.failure {
+			s.failure = err.Error()
+			s.log.Error("plugins stay as they are until their folder can be used again", "error", err)
+		}
+	}
+}
+
+func (s *scanner) scan() (map[string]folder.Stamp, error) {
+	found, misnamed, err := s.folder.Scan()
+	for _, name := range misnamed {
+		if !slices.Contains(s.misnamed, name) {
+			s.log.Warn("an executable in the plugin folder is not run; a plugin's name has only lower-case letters, digits and '-'", "file", name)
+		}
+	}
+	s.misnamed = misnamed
+	return found, err
+}
+
+func (s *scanner) compare(found map[string]folder.Stamp, report func(string, folder.Stamp)) {
+	for name := range s.reported {
+		if _, present := found[name]; !present {
+			found[name] = folder.Stamp{}
+		}
+	}
+	earlier := s.pending
+	s.pending = map[string]sighting{}
+	for name, files := range found {
+		rest := s.timing.settle
+		if !files.Present() {
+			rest = s.timing.linger // an upgrade may remove the old file before it adds the new
+		}
+		switch seen, ok := earlier[name]; {
+		case files == s.reported[name]:
+		case !ok || seen.files != files:
+			s.pending[name] = sighting{files, time.Now()}
+		case time.Since(seen.since) < rest:
+			s.pending[name] = seen
+		default:
+			s.reported[name] = files
+			report(name, files)
+		}
+	}
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
