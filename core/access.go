@@ -52,7 +52,7 @@ func (s *Server) protect(routes *router.Router) (http.Handler, error) {
 		Limits:         filters.Limits{Reads: s.cfg.MaxRequestsInFlight, Writes: s.cfg.MaxMutatingRequestsInFlight, Reserved: callbackPool},
 		Unprotected:    routes.Unprotected,
 		Authenticate:   s.authenticate,
-		Authorize:      s.authorizer.Authorize,
+		Authorize:      s.authorize,
 		Filters:        append([]filters.Filter{loopback.Track}, s.cfg.Filters...),
 	}, routes)
 }

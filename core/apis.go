@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
@@ -28,7 +27,6 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/webhook/admission"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/kube"
-	"github.com/outrigger-project/outrigger/installers/peers"
 )
 
 // openAPIs builds the write pipeline, and installs what runs in this process.
@@ -81,7 +79,6 @@ func (s *Server) openAPIs(ctx context.Context) (err error) {
 		s.installBuiltIn(ctx, "definitions", definitions),
 		s.installBuiltIn(ctx, "webhooks", webhooks),
 		s.installBuiltIn(ctx, "reviews", reviews.New(reviews.Config{Token: s.authenticator.Token, Authorize: s.authorizer.Authorize, Rules: s.authorizer.Rules})),
-		s.installPeers(ctx),
 	)
 }
 
@@ -109,14 +106,6 @@ func (s *Server) installKubernetes(ctx context.Context, c *installers.Container)
 		}
 	}
 	return lines, err
-}
-
-func (s *Server) installPeers(ctx context.Context) error {
-	enabled := runtimeConfig(s.cfg.RuntimeConfig).enabled
-	if s.endpoint == nil || !s.endpoint.advertised.IsValid() || !enabled(corev1.SchemeGroupVersion) || !enabled(discoveryv1.SchemeGroupVersion) {
-		return nil
-	}
-	return s.installBuiltIn(ctx, "peers", peers.New(peers.Config{Address: s.endpoint.advertised}))
 }
 
 func (s *Server) installEmbedders(ctx context.Context) error {

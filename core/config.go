@@ -43,6 +43,11 @@ type Config struct {
 	// default is the one that it listens on or, if that is all, the machine's first.
 	AdvertiseAddress string
 
+	// Etcd, if it names servers, makes this one a replica on their shared store.
+	Etcd EtcdConfig
+	// Peers says how the server keeps track of others.
+	Peers PeersConfig
+
 	// TokenAuthFile holds bearer tokens, as lines of: token,user,uid,"group,group".
 	TokenAuthFile string
 	// ClientCAFile holds further issuers of client certificates, as PEM.
@@ -100,7 +105,7 @@ func (c Config) Complete() (Config, error) {
 	c.ServiceClusterIPRange = cmp.Or(c.ServiceClusterIPRange, "10.0.0.0/24")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 
-	for _, check := range []func() error{c.checkAddresses, c.checkLimits, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check} {
+	for _, check := range []func() error{c.checkAddresses, c.checkLimits, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.completePeers} {
 		if err := check(); err != nil {
 			return Config{}, err
 		}

@@ -20,6 +20,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,6 +63,7 @@ type Server struct {
 	client   *installers.Client
 	caller   webhook.Caller
 
+	peering     peering
 	installed   *install.Set
 	plugins     *host.Host
 	controllers *controllers
@@ -77,6 +79,8 @@ type Server struct {
 	running sync.Mutex
 	used    bool
 	close   func() error
+	// closers release what open took, and run in reverse order before the store closes.
+	closers []func() error
 }
 
 // New opens the data directory, starts to listen, and runs the installers. It
@@ -105,7 +109,7 @@ func (s *Server) open(ctx context.Context) error {
 	if err := s.openAccess(); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{s.openEndpoint, s.openAPIs, s.openPlugins} {
+	for _, step := range []func(context.Context) error{s.openEndpoint, s.openAPIs, s.openPeers, s.openPlugins} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -197,6 +201,9 @@ func (s *Server) release() error {
 	}
 	if s.installed != nil {
 		errs = append(errs, s.installed.Close(context.Background()))
+	}
+	for _, release := range slices.Backward(s.closers) {
+		errs = append(errs, release())
 	}
 	s.wire.Close()
 	s.caller.Close()

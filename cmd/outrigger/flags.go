@@ -18,6 +18,7 @@ import (
 type serveFlags struct {
 	cfg           core.Config
 	runtimeConfig []string
+	optional      optionalFlags
 	verbosity     uint
 }
 
@@ -42,6 +43,9 @@ func (f *serveFlags) register(set *pflag.FlagSet) {
 	set.StringVar((*string)(&c.Controllers), "controllers", string(core.ControllersOn), "the `state` that the controllers start in: on, paused or disabled")
 	set.StringSliceVar(&f.runtimeConfig, "runtime-config", nil, "API `versions` to turn on or off, as in api/alpha=false,example.com/v1alpha1=true")
 	set.StringVar(&c.ServiceClusterIPRange, "service-cluster-ip-range", "10.0.0.0/24", "the `CIDR` that Services get their addresses from")
+	f.optional.register(set)
+	registerPeerFlags(set, &c.Peers)
+	registerEtcdFlags(set, &c.Etcd)
 	set.UintVarP(&f.verbosity, "v", "v", 0, "the log's `level`: above 0, it has a line for each request")
 }
 
@@ -72,6 +76,9 @@ func (f *serveFlags) config() (core.Config, error) {
 		return c, err
 	}
 	if c.RuntimeConfig, err = parseRuntimeConfig(f.runtimeConfig); err != nil {
+		return c, err
+	}
+	if c.Installers, err = f.optional.installers(); err != nil {
 		return c, err
 	}
 	return c, blameFlag(c)
