@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -57,6 +58,16 @@ func TestAuthorize_GrantsOnlyWhatARuleNames(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAuthorize_FindsNoSubresourceInAResourcesName(t *testing.T) {
+	test(t, func(e env) {
+		e.grant("", reads(`"*/status"`))
+		got, err := e.rbac.Authorize(e.Context(), filters.Access{User: user("ann"), Verb: "get", Resource: "services/status"})
+		if got.Allowed || err != nil {
+			e.Errorf("Authorize = %+v, %v; want a refusal, as in Kubernetes", got, err)
+		}
+	})
 }
 
 func TestAuthorize_KeepsARoleBindingInItsNamespace(t *testing.T) {

@@ -30,16 +30,20 @@ func has(granted []string, want string) bool {
 	return slices.ContainsFunc(granted, func(g string) bool { return g == want || g == all })
 }
 
-// hasResource takes the subresource either apart or as in "secrets/status".
 func hasResource(granted []string, resource, subresource string) bool {
-	isSub := subresource != ""
-	if !isSub {
-		resource, subresource, isSub = strings.Cut(resource, "/")
+	if subresource == "" {
+		return has(granted, resource)
 	}
 	return slices.ContainsFunc(granted, func(g string) bool {
-		parent, sub, grantsSub := strings.Cut(g, "/")
-		return g == all || grantsSub == isSub && sub == subresource && (parent == resource || parent == all)
+		parent, sub, _ := strings.Cut(g, "/")
+		return g == all || sub == subresource && (parent == resource || parent == all)
 	})
+}
+
+// coversResource takes a resource as a rule spells it, as in "secrets/status".
+func coversResource(held []string, wanted string) bool {
+	resource, subresource, _ := strings.Cut(wanted, "/")
+	return has(held, wanted) || subresource != "" && hasResource(held, resource, subresource)
 }
 
 func hasPath(granted []string, path string) bool {
@@ -55,7 +59,7 @@ func covers(held, wanted *rbacv1.PolicyRule) bool {
 	return namesCovered &&
 		every(wanted.Verbs, func(verb string) bool { return has(held.Verbs, verb) }) &&
 		every(wanted.APIGroups, func(group string) bool { return has(held.APIGroups, group) }) &&
-		every(wanted.Resources, func(resource string) bool { return hasResource(held.Resources, resource, "") }) &&
+		every(wanted.Resources, func(resource string) bool { return coversResource(held.Resources, resource) }) &&
 		every(wanted.NonResourceURLs, func(path string) bool { return hasPath(held.NonResourceURLs, path) })
 }
 
