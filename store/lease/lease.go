@@ -21,7 +21,13 @@ type Lease struct {
 	Address netip.AddrPort
 	// Store identifies its data. Servers with the same Store are interchangeable.
 	Store string
+	// Version is the release that it runs.
+	Version string
 }
+
+// TTL returns how long a lease lasts whose holder renews at the given interval:
+// one interval and a half, so that a renewal may be a little late.
+func TTL(interval time.Duration) time.Duration { return interval + interval/2 }
 
 // Store holds leases until they run out. Its zero value is empty and ready, and
 // it is safe for concurrent use.
@@ -37,9 +43,8 @@ type entry struct {
 }
 
 // Renew takes or extends a lease, for a holder that renews at the given interval.
-// The lease lasts one interval and a half, so a renewal may be a little late.
 func (s *Store) Renew(l Lease, interval time.Duration) error {
-	ttl := interval + interval/2
+	ttl := TTL(interval)
 	switch {
 	case l.Name == "":
 		return errors.New("renew lease: it has no name")
