@@ -1,0 +1,54 @@
+# `make run FLAGS=--secure-port=8443` passes flags to the server, and
+# `make test TESTFLAGS='-run Watch'` passes them to go test.
+DATA_DIR ?= data
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+# The race detector needs cgo. Everything else is built without it, as a release
+# is, and so is whatever a test builds: the dependencies compile twice, no more.
+ifneq ($(filter 1-amd64 1-arm64,$(shell go env CGO_ENABLED)-$(shell go env GOARCH)),)
+GO_TEST = CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=$(CGO_ENABLED)'
+else
+GO_TEST = go test
+endif
+export CGO_ENABLED := 0
+
+# Go's cache cannot see into the programs that tests build, which takes long the first time.
+TEST_ARGS = -count=1 -timeout=30m $(TESTFLAGS)
+
+# Only packages that have tests, or go test would compile kubectl once more.
+SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v '/test/clients$$')
+
+.PHONY: build run test test-reference test-clients lint bench
+
+# The server refuses plugins that others can write.
+build:
+	go build -ldflags='-s -w' -o bin/outrigger ./cmd/outrigger
+	go build -ldflags='-s -w' -o bin/plugins/netconfig ./examples/netconfig
+	chmod -R go-w bin/plugins
+
+run: build
+	bin/outrigger serve --data-dir '$(DATA_DIR)' --plugin-dir bin/plugins $(FLAGS)
+
+# Needs only Go.
+test:
+	$(GO_TEST) $(TEST_ARGS) ./...
+	cd test && $(GO_TEST) $(TEST_ARGS) $(SUITES)
+
+# Needs kube-apiserver and kube-controller-manager 1.34 on PATH.
+test-reference:
+	cd test && go test $(TEST_ARGS) ./conformance -server=reference
+
+# Needs the clients that .ci/run installs.
+test-clients:
+	cd test && go test $(TEST_ARGS) ./clients
+
+lint:
+	go vet ./...
+	cd test && go vet ./...
+	$(GOLANGCI_LINT) run ./...
+	cd test && $(GOLANGCI_LINT) run ./...
+
+# One package at a time, so that each has the machine to itself.
+bench:
+	go test -p=1 -run='^$$' -bench=. -benchmem $(TEST_ARGS) ./...
+	cd test && go test -p=1 -run='^$$' -bench=. -benchmem $(TEST_ARGS) $(SUITES)
