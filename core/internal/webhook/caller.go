@@ -141,6 +141,9 @@ func post(ctx context.Context, pool *http.Transport, url string, body []byte) ([
 	defer resp.Body.Close()
 	limit := replySlack + replyFactor*int64(len(body))
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, limit+1))
+	if err == nil {
+		err = ctx.Err() // a webhook that sees us hang up may end its reply in good form
+	}
 	switch {
 	case resp.StatusCode/100 != 2:
 		return nil, fmt.Errorf("the webhook answered with status %d: %q", resp.StatusCode, bytes.TrimSpace(answer[:min(len(answer), maxExcerpt)]))
