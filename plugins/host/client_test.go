@@ -203,3 +203,9 @@ func (e *env) scratchFolders() []os.DirEntry {
 	entries, _ := os.ReadDir(e.host.scratchParent())
 	return entries
 }
+
+// awaitNoProcess waits until every process has been cleaned up after.
+func (e *env) awaitNoProcess() {
+	e.Helper()
+	e.eventually(func() error { return match(fmt.Sprint(e.scratchFolders()), `^\[\]$`) })
+}

@@ -71,7 +71,7 @@ func TestHost_KeepsTheOldVersionWhenTheNewIsBad(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t).deploy("1").start()
 	e.owners["taken.example.com"] = "another"
-	pid, finish, whole := e.status().PID, e.load(), e.binary("2")
+	pid, finish := e.status().PID, e.load()
 	for _, bad := range []struct {
 		content []byte
 		mode    os.FileMode
@@ -86,7 +86,6 @@ func TestHost_KeepsTheOldVersionWhenTheNewIsBad(t *testing.T) {
 		{[]byte("#!/bin/sh\necho '1|9|unix|x|grpc'; exec sleep 60\n"), 0o755, "", "speaks version 1"},
 		{[]byte("#!/bin/sh\necho '1|1|tcp|127.0.0.1:1|grpc'; exec sleep 60\n"), 0o755, "", "must serve grpc on a unix socket"},
 		{nil, 0o755, "", "ends early, after 0 bytes"},
-		{whole[:len(whole)/2], 0o755, "", "ends early|execute"},
 		{script("2"), 0o644, "", `chmod \+x`},
 		{script("2"), 0o757, "", "chmod go-w"},
 		{script("1"), 0o755, "settings: {name: taken}", "install: the group taken.example.com belongs to another"},

@@ -30,6 +30,7 @@ func spawn(cmd *exec.Cmd, c *Command) error {
 		cmd.Dir = fmt.Sprintf("/proc/self/fd/%d", work.Fd()) // entered before descriptors are renumbered
 		cmd.ExtraFiles = append(cmd.ExtraFiles, bin)
 		cmd.Path = fmt.Sprintf("/proc/self/fd/%d/%s", 2+len(cmd.ExtraFiles), filepath.Base(c.Path))
+		cmd.Args[0] = cmd.Path
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: c.User.UID, Gid: c.User.GID, Groups: c.User.Groups}
 	}
 	if c.User == nil && c.Paths == nil {

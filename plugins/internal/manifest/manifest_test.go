@@ -1,0 +1,110 @@
+package manifest
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+func read(t *testing.T, text string) (Manifest, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "probe.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Read(path)
+}
+
+func TestRead_TakesEveryKeyHoweverTheFileWasSaved(t *testing.T) {
+	clean := `sha256: ` + strings.Repeat("Ab", 32) + `
+settings:
+  since: 2024-01-01
+  ports: {80: web}
+  big: 9007199254740993
+callTimeout: 1m
+user: netconfig
+memoryLimit: 128Mi
+paths:
+  read: &both [/etc/ssl/]
+  write: *both
+grants:
+  unprotectedRoutes: [/login/]
+  authenticators:
+  - {prefix: acme_, systemNames: ["system:node:*"]}
+  admission: [configmaps, "*.example.com", "*"]
+`
+	want := Manifest{
+		SHA256:      strings.Repeat("ab", 32),
+		Settings:    json.RawMessage(`{"big":9007199254740993,"ports":{"80":"web"},"since":"2024-01-01"}`),
+		CallTimeout: time.Minute,
+		Policy: Policy{
+			User: "netconfig", MemoryLimit: 128 << 20, Paths: &Paths{Read: []string{"/etc/ssl"}, Write: []string{"/etc/ssl"}},
+			Grants: Grants{
+				UnprotectedRoutes: []string{"/login/"},
+				Authenticators:    []Authenticator{{Prefix: "acme_", SystemNames: []string{"system:node:*"}}},
+				Admission:         []schema.GroupResource{{Resource: "configmaps"}, {Group: "example.com", Resource: "*"}, {Group: "*", Resource: "*"}},
+			},
+		},
+	}
+	for name, text := range map[string]string{
+		"clean":      clean,
+		"on Windows": "\uFEFF" + strings.ReplaceAll(clean, "\n", "  \r\n\r\n"),
+		"fenced":     "# note\n---\n" + clean + "---\n",
+	} {
+		got, err := read(t, text)
+		if diff := cmp.Diff(want, got, cmp.Transformer("fields", fields)); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+// fields hides Manifest.Equal from cmp.
+func fields(m Manifest) []any { return []any{m.SHA256, string(m.Settings), m.CallTimeout, m.Policy} }
+
+func TestRead_TellsNoPathsFromNoRestriction(t *testing.T) {
+	for text, restricted := range map[string]bool{"": false, "# paths: {}": false, "paths:": true, "paths: {}": true} {
+		m, err := read(t, text)
+		if err != nil || (m.Policy.Paths != nil) != restricted || m.Equal(Manifest{}) == restricted {
+			t.Errorf("%q = %+v, %v; want restricted: %v", text, m, err, restricted)
+		}
+	}
+}
+
+func TestRead_NamesTheFileTheLineAndTheWayOut(t *testing.T) {
+	for text, want := range map[string]string{
+		"Settings: {}":                        `line 2: unknown key "Settings"; the keys here are callTimeout, grants,`,
+		"paths:\n  exec: [/bin]":              `line 3: unknown key "exec"; the keys here are read, write`,
+		"user: a\nuser: b":                    "line 3: user is already set on line 2",
+		"user:":                               "line 2: the value is missing",
+		"user: [a]":                           "line 2: expected a single value",
+		"user: a\n---\nuser: b":               "line 4: a second document",
+		"user: a\n\tpaths: {}":                "line ",
+		"- user":                              "line 2: expected KEY: VALUE pairs",
+		"sha256: abc":                         `line 2: "abc" is not a SHA-256`,
+		"callTimeout: 30":                     "such as 30s",
+		"callTimeout: -1s":                    "positive",
+		"memoryLimit: 64m":                    "such as 256Mi",
+		"memoryLimit: 64MB":                   "such as 256Mi",
+		"memoryLimit: 1e999999999":            "such as 256Mi",
+		"paths: {read: /etc}":                 "line 2: expected a list",
+		"paths: {write: [etc]}":               "not an absolute path",
+		"settings: {a: 1,\n a: 2}":            "line 3: ",
+		"settings: {a: .inf}":                 "line 2: this cannot be passed on as JSON",
+		"settings: &a [*a]":                   "contains itself",
+		"grants: {unprotectedRoutes: [/a/*]}": "as the plugin declares it",
+		"grants: {admission: [ConfigMap]}":    "such as configmaps",
+		"grants: {authenticators: [{}]}":      "needs a prefix",
+		"grants: {authenticators: [{prefix: a, systemNames: [admin]}]}": "must start with system:",
+		"#" + strings.Repeat("x", maxSize):                              "larger than 1 MiB",
+	} {
+		if _, err := read(t, "\n"+text); err == nil || !strings.Contains(err.Error(), "probe.yaml: ") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q = %v, want the file and %q", text, err, want)
+		}
+	}
+}
