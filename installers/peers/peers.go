@@ -49,6 +49,10 @@ func newServer(cfg Config) *server {
 }
 
 func (s *server) install(c *installers.Container) ([]string, error) {
+	// Endpoints refuse such an address, so the server would never become ready.
+	if ip := s.self.Address.Addr(); ip.IsLinkLocalUnicast() || ip.IsMulticast() {
+		return nil, fmt.Errorf("advertise %s: Endpoints cannot hold a link-local or multicast address; advertise another, such as 127.0.0.1", ip)
+	}
 	if err := s.renew(); err != nil {
 		return nil, err
 	}
