@@ -23,7 +23,7 @@ func TestCORS_MatchesWholeOrigins(t *testing.T) {
 	for pattern, tc := range map[string]struct{ allowed, refused string }{
 		console: {console, console + ".other.test " + console + ":8443 http://console.example.com https://consoleXexample.com https://a.test/" + console + " null"},
 
-		" https://Console.Example.com ":  {console, "https://example.com"},
+		"https://Console.Example.com":    {console, "https://example.com"},
 		"https://example.com:443":        {"https://example.com", "https://example.com:4430"},
 		"http://example.com:80":          {"http://example.com", "https://example.com"},
 		"http://[::1]:8080":              {"http://[::1]:8080", "http://1:8080 http://[::1]"},
@@ -34,7 +34,7 @@ func TestCORS_MatchesWholeOrigins(t *testing.T) {
 		`https://a\.test|https://b\.org`: {"https://a.test https://b.org", "https://a.test.other.test xhttps://b.org"},
 	} {
 		t.Run(pattern, func(t *testing.T) {
-			s := withCORS(t, pattern)
+			s := withCORS(t, " "+pattern) // as after a comma in a flag
 			for origin := range strings.FieldsSeq(tc.allowed) {
 				s.get("/", "Origin: "+origin).has("Access-Control-Allow-Origin", origin).has("Access-Control-Allow-Credentials", "true").has("Vary", "Origin")
 			}

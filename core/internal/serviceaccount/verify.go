@@ -70,7 +70,7 @@ func (t *Tokens) checkSignature(token string) (*verified, error) {
 
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{t.algorithm})
 	if err != nil || parsed.Headers[0].KeyID != t.keyID {
-		return nil, nil //nolint:nilerr // another issuer's token need not be a JWT
+		return nil, nil // another issuer's token need not be a JWT
 	}
 	v = &verified{}
 	if err := parsed.Claims(t.public, &v.claims); err != nil {
