@@ -13,6 +13,12 @@ var (
 	ErrTooLarge = errors.New("transaction is too large")
 	ErrInvalid  = errors.New("malformed store request")
 	ErrClosed   = errors.New("store is closed")
+
+	// ErrUnavailable means that the engine cannot reach its data for now. It
+	// recovers by itself, so the call is worth repeating.
+	ErrUnavailable = errors.New("store is unavailable")
+	// ErrUnconfirmed is the ErrUnavailable of a commit that may have been applied.
+	ErrUnconfirmed = fmt.Errorf("%w, and the write may or may not have been made", ErrUnavailable)
 )
 
 // ConflictError reports the first op of a transaction whose condition failed.

@@ -36,6 +36,7 @@ type Store interface {
 	// change made by ops[i] has the version first+i. If an op's condition does
 	// not hold, the error is a *ConflictError. If ctx ends first, the
 	// transaction may still commit, so the caller must leave ops unchanged.
+	// It may also after ErrUnconfirmed.
 	// A transaction of checks alone writes nothing and returns zero.
 	Commit(ctx context.Context, ops []Op) (first Version, err error)
 
@@ -54,8 +55,9 @@ const (
 	// MaxOps bounds a transaction. Each op counts as one, and so does each
 	// index entry of a record that it puts.
 	MaxOps = 128
-	// MaxBytes bounds the sum of a transaction's keys, headers and bodies.
-	MaxBytes = 3 << 19
+	// MaxBytes bounds the sum of a transaction's keys, headers and bodies. It is
+	// etcd's 1.5 MiB, less room for what that engine adds to a request.
+	MaxBytes = 3<<19 - 16<<10
 )
 
 // Version orders changes: base + revision×MaxOps + position in the transaction.

@@ -11,7 +11,8 @@ import (
 type Watcher interface {
 	// Next waits for changes and returns a bounded batch of at least one. It
 	// fails with ErrExpired when history has dropped a change that was due.
-	// After it has returned ctx's error, it can be called again.
+	// After it has returned ctx's error, it can be called again. It waits
+	// out an outage, and so never fails with ErrUnavailable.
 	Next(ctx context.Context) ([]*Event, error)
 
 	// Position returns a version up to which Next has returned every change in

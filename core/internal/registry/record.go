@@ -33,7 +33,7 @@ func ExpiryValue(t time.Time) string { return fmt.Sprintf("%012d", max(t.Unix(),
 
 // maxObjectBytes leaves room in a transaction for keys, for what stages add, and
 // for the marks of a deletion, so that whatever was stored can be deleted.
-const maxObjectBytes = store.MaxBytes - 64<<10
+const maxObjectBytes = store.MaxBytes - 48<<10
 
 // layout is how one version's objects lie in records.
 type layout struct {
