@@ -93,6 +93,23 @@ func TestV3_PatchSaysWhatKubectlMayUse(t *testing.T) {
 	}
 }
 
+func TestV3_NamesTheSelectableFields(t *testing.T) {
+	tunnel := resource("example.com", "Tunnel", text)
+	f := newFixture(t, tunnel)
+	before := f.url("apis/example.com/v1")
+	tunnel.Versions[0].SelectableFields = []installers.SelectableField{{Name: "peer", Path: "spec"}}
+	f.set(tunnel)
+	if f.url("apis/example.com/v1") == before {
+		t.Error("the document kept its hash")
+	}
+	for _, kind := range []string{"Tunnel", "TunnelList"} {
+		got := f.v3("apis/example.com/v1").Components.Schemas["com.example.v1."+kind].Extensions["x-kubernetes-selectable-fields"]
+		if diff := cmp.Diff([]any{map[string]any{"fieldPath": "peer"}}, got); diff != "" {
+			t.Errorf("%s: %s", kind, diff)
+		}
+	}
+}
+
 func TestDocuments_ShapeStrategicMergesAsTheGoTypeDoes(t *testing.T) {
 	before := []byte(`{"metadata":{"finalizers":["a","b"],"labels":{"a":"1"}},"spec":{"ports":[{"port":1},{"port":2}]}}`)
 	after := []byte(`{"metadata":{"finalizers":["b"],"labels":{"a":"2"}},"spec":{"ports":[{"port":2,"name":"x"}]}}`)

@@ -3,7 +3,6 @@ package openapi
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,7 +27,10 @@ const (
 	modelPatch         = metaPrefix + "Patch"
 )
 
-const extensionKind = "x-kubernetes-group-version-kind"
+const (
+	extensionKind       = "x-kubernetes-group-version-kind"
+	extensionSelectable = "x-kubernetes-selectable-fields"
+)
 
 // model is a named schema.
 type model struct {
@@ -41,6 +43,8 @@ type model struct {
 	// resource marks a schema from the catalog: it lacks the fields
 	// that all objects have.
 	resource bool
+	// selectable is set for a kind and for its list.
+	selectable []installers.SelectableField
 }
 
 // models returns what a document of versions defines. A resource's own model
@@ -69,11 +73,12 @@ func models(versions []*catalog.Version) []model {
 
 func ownModels(v *catalog.Version) []model {
 	item := resourceModel(v.GVK, v.Format)
+	item.selectable = v.SelectableFields
 	if !slices.Contains(v.Resource.Verbs(), "list") {
 		return []model{item}
 	}
 	kind := v.GVK.GroupVersion().WithKind(v.Resource.ListKind)
-	return []model{item, {name: modelName(kind, v.Format), kind: kind, literal: object{
+	return []model{item, {name: modelName(kind, v.Format), kind: kind, selectable: item.selectable, literal: object{
 		"type":        "object",
 		"description": kind.Kind + " is a list of " + v.GVK.Kind + " objects.",
 		"required":    []any{"items"},
@@ -148,6 +153,13 @@ func (m model) tagged(def object) object {
 	if !m.kind.Empty() {
 		def[extensionKind] = []any{kindObject(m.kind)}
 	}
+	var fields []any
+	for _, f := range m.selectable {
+		fields = append(fields, object{"fieldPath": f.Name})
+	}
+	if fields != nil {
+		def[extensionSelectable] = fields
+	}
 	return def
 }
 
@@ -157,15 +169,16 @@ func (m model) parse() (object, error) {
 		return nil, fmt.Errorf("load schema: %w", err)
 	}
 	if m.resource {
-		// The catalog's parsed schema would stay on the heap for good.
 		parsed, err := schema.Parse(text)
 		if err != nil {
 			return nil, fmt.Errorf("parse schema: %w", err)
 		}
-		s := *parsed.OpenAPI()
-		s.Properties = maps.Clone(s.Properties)
+		s, err := parsed.OpenAPI()
+		if err != nil {
+			return nil, fmt.Errorf("parse schema: %w", err)
+		}
 		delete(s.Properties, "metadata")
-		if text, err = json.Marshal(&s); err != nil {
+		if text, err = json.Marshal(s); err != nil {
 			return nil, fmt.Errorf("encode schema: %w", err)
 		}
 	}
@@ -174,7 +187,7 @@ func (m model) parse() (object, error) {
 		return nil, fmt.Errorf("decode schema: %w", err)
 	}
 	if properties, ok := def["properties"].(object); ok && m.resource {
-		properties["metadata"] = describedRef(modelObjectMeta, "The object's name, labels and the other fields that all kinds have.")
+		properties["metadata"] = describedRef(modelObjectMeta, metav1.PartialObjectMetadata{}.SwaggerDoc()["metadata"])
 	}
 	return def, nil
 }

@@ -15,15 +15,14 @@ import (
 func TypeConverter(schemas map[kschema.GroupVersionKind]*Schema) (managedfields.TypeConverter, error) {
 	models := make(map[string]*spec.Schema, len(schemas))
 	for gvk, s := range schemas {
-		model := *s.OpenAPI()
-		model.Extensions = spec.Extensions{}
-		for name, value := range s.OpenAPI().Extensions {
-			model.AddExtension(name, value)
+		model, err := s.OpenAPI()
+		if err != nil {
+			return nil, err
 		}
 		model.AddExtension("x-kubernetes-group-version-kind", []any{
 			map[string]any{"group": gvk.Group, "version": gvk.Version, "kind": gvk.Kind},
 		})
-		models[gvk.GroupVersion().String()+"."+gvk.Kind] = &model
+		models[gvk.GroupVersion().String()+"."+gvk.Kind] = model
 	}
 	converter, err := managedfields.NewTypeConverter(models, false)
 	if err != nil {
@@ -33,7 +32,13 @@ func TypeConverter(schemas map[kschema.GroupVersionKind]*Schema) (managedfields.
 }
 
 // PatchMeta tells strategic merge patches how the schema's lists merge.
-func (s *Schema) PatchMeta() strategicpatch.LookupPatchMeta { return patchMeta{s.OpenAPI()} }
+func (s *Schema) PatchMeta() strategicpatch.LookupPatchMeta { return s.patchMeta() }
+
+// newPatchMeta leaves a broken schema for the write to report.
+func (s *Schema) newPatchMeta() patchMeta {
+	root, _ := s.OpenAPI()
+	return patchMeta{cmp.Or(root, &spec.Schema{})}
+}
 
 // patchMeta stands in for upstream's OpenAPI lookup, which fails below a map and
 // inside free-form values. Here, what the schema does not describe merges as in

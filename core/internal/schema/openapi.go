@@ -13,8 +13,19 @@ import (
 )
 
 // OpenAPI returns the schema with apiVersion, kind and metadata spelled out, at
-// the root and in embedded resources. It is shared and read-only.
-func (s *Schema) OpenAPI() *spec.Schema { return s.openAPI() }
+// the root and in embedded resources. It is decoded anew, since it is
+// several times the size of the text. The metadata is shared and read-only.
+func (s *Schema) OpenAPI() (*spec.Schema, error) {
+	root, err := decodeOpenAPI(s.text)
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := objectMeta()
+	if err != nil {
+		return nil, err
+	}
+	return complete(root, metadata), nil
+}
 
 func complete(root, metadata *spec.Schema) *spec.Schema {
 	walk(nil, root, func(_ *field.Path, s *spec.Schema) {

@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -24,41 +25,49 @@ import (
 // OpenAPI, PatchMeta and TypeConverter work with any schema. The other methods
 // need a structural one, which Check ensures.
 type Schema struct {
-	openAPI     func() *spec.Schema
+	text        []byte
+	patchMeta   func() patchMeta
 	structure   func() (*structural.Structural, error)
 	validators  func() (*validators, error)
 	fingerprint func() uint64
 }
 
-// Parse reads an OpenAPI v3 schema from JSON. It keeps text, which must not
-// change afterwards.
+// Parse takes an OpenAPI v3 schema as a JSON object, which must not change
+// afterwards. A fault in its keywords shows on first use, or in Check.
 func Parse(text []byte) (*Schema, error) {
-	root, err := decodeOpenAPI(text)
-	if err != nil {
-		return nil, err
+	var isObject *struct{}
+	if err := json.Unmarshal(text, &isObject); err != nil || isObject == nil {
+		return nil, fmt.Errorf("decode schema: %w", cmp.Or(err, errNull))
 	}
-	metadata, err := objectMeta()
-	if err != nil {
-		return nil, err
-	}
-	s := &Schema{}
-	s.openAPI = sync.OnceValue(func() *spec.Schema { return complete(root, metadata) })
+	s := &Schema{text: text}
+	s.patchMeta = sync.OnceValue(s.newPatchMeta)
 	s.structure = sync.OnceValues(func() (*structural.Structural, error) { return newStructure(text) })
 	s.validators = sync.OnceValues(func() (*validators, error) { return newValidators(text, s.structure) })
 	s.fingerprint = sync.OnceValue(func() uint64 { return fingerprint(text, s.structure) })
 	return s, nil
 }
 
+var errNull = errors.New("it is null, and must be an object")
+
 // Prune drops the fields that the schema does not know, and returns their paths.
 // It also drops nulls that are neither allowed nor defaulted, and normalizes the
 // metadata of embedded resources. It leaves obj's own metadata alone.
-func (s *Schema) Prune(obj map[string]any) (unknown []string, err error) {
+func (s *Schema) Prune(obj map[string]any) (unknown []string, err error) { return s.prune(obj, false) }
+
+// PruneKeepingNulls is Prune, but leaves nulls for Validate to refuse.
+func (s *Schema) PruneKeepingNulls(obj map[string]any) (unknown []string, err error) {
+	return s.prune(obj, true)
+}
+
+func (s *Schema) prune(obj map[string]any, keepNulls bool) (unknown []string, err error) {
 	structure, err := s.structure()
 	if err != nil {
 		return nil, err
 	}
 	unknown = pruning.PruneWithOptions(obj, structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-	defaulting.PruneNonNullableNullsWithoutDefaults(obj, structure)
+	if !keepNulls {
+		defaulting.PruneNonNullableNullsWithoutDefaults(obj, structure)
+	}
 	invalid, embedded := objectmeta.CoerceWithOptions(nil, obj, structure, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if invalid != nil {
 		return nil, invalid
@@ -80,7 +89,7 @@ func decodeOpenAPI(text []byte) (*spec.Schema, error) {
 		return nil, fmt.Errorf("decode schema: %w", err)
 	}
 	if root == nil {
-		return nil, errors.New("decode schema: it is null, and must be an object")
+		return nil, fmt.Errorf("decode schema: %w", errNull)
 	}
 	return root, nil
 }
@@ -109,5 +118,10 @@ func newStructure(text []byte) (*structural.Structural, error) {
 	if err := defaulting.PruneDefaults(structure); err != nil {
 		return nil, fmt.Errorf("prune the schema's defaults: %w", err)
 	}
+	dropDescriptions := structural.Visitor{Structural: func(s *structural.Structural) bool {
+		s.Description = "" // they are most of a schema's text
+		return true
+	}}
+	dropDescriptions.Visit(structure)
 	return structure, nil
 }

@@ -28,6 +28,8 @@ properties:
     properties:
       mtu: {type: integer, default: 1500, maximum: 9000}
       min: {type: integer}
+      weight: {type: integer, format: int32}
+      address: {type: string, format: ipv4}
       note: {type: string, nullable: true}
       device:
         type: string
@@ -83,10 +85,25 @@ func wantErrors(t *testing.T, got field.ErrorList, want ...string) {
 }
 
 func TestParse_RefusesWhatIsNoSchema(t *testing.T) {
-	for _, text := range []string{"", "null", "[]", "{", `{"properties": 1}`} {
+	for _, text := range []string{"", "null", "[]", "{"} {
 		if _, err := schema.Parse([]byte(text)); err == nil {
 			t.Errorf("Parse(%q) succeeded", text)
 		}
+	}
+}
+
+func TestSchema_ReportsABadKeywordOnFirstUse(t *testing.T) {
+	s := parse(t, "properties: 1")
+	_, pruneErr := s.Prune(map[string]any{})
+	_, openAPIErr := s.OpenAPI()
+	_, mergeErr := schema.TypeConverter(map[kschema.GroupVersionKind]*schema.Schema{{Version: "v1", Kind: "A"}: s})
+	for i, err := range []error{pruneErr, openAPIErr, mergeErr, s.Validate(t.Context(), map[string]any{}, nil).ToAggregate()} {
+		if err == nil || !strings.Contains(err.Error(), "decode schema") {
+			t.Errorf("use %d: error %v", i, err)
+		}
+	}
+	if name := s.PatchMeta().Name(); name != "object" {
+		t.Errorf("patches see a %s, want a free-form object", name)
 	}
 }
 
@@ -127,6 +144,9 @@ func TestSchema_Validate(t *testing.T) {
 	}{
 		"valid":                        {obj: `spec: {mtu: 1500, device: eth0}`},
 		"value out of range":           {obj: `spec: {mtu: 9001}`, want: []string{"spec.mtu"}},
+		"format of a string":           {obj: `spec: {address: 1.2.3}`, want: []string{"spec.address", "were not checked"}},
+		"format of a number":           {obj: `spec: {weight: 2147483648}`},
+		"a number past int64":          {obj: `spec: {weight: 1.0e+19}`, want: []string{"must be of type integer", "must be of type integer", "were not checked"}},
 		"broken rule":                  {obj: `spec: {mtu: 1, min: 2}`, want: []string{"min exceeds mtu"}},
 		"wrong type holds back rules":  {obj: `spec: {mtu: 1, min: 2, device: 3}`, want: []string{"spec.device", "were not checked"}},
 		"duplicate in a set":           {obj: `spec: {tags: [a, a]}`, want: []string{"spec.tags[1]: Duplicate"}},
@@ -222,7 +242,10 @@ func TestCheck(t *testing.T) {
 }
 
 func TestSchema_OpenAPISpellsOutObjectFields(t *testing.T) {
-	root := parse(t, link).OpenAPI()
+	root, err := parse(t, link).OpenAPI()
+	if err != nil {
+		t.Fatal(err)
+	}
 	template := root.Properties["spec"].Properties["template"]
 	for _, name := range []string{"apiVersion", "kind", "metadata"} {
 		if root.Properties[name].Description == "" || template.Properties[name].Description == "" {

@@ -12,8 +12,10 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/util/version"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/cel/common"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
 // Validate checks obj's values, embedded resources, list types and CEL rules.
@@ -69,15 +71,25 @@ func newValidators(text []byte, structure func() (*structural.Structural, error)
 	if err != nil {
 		return nil, err
 	}
-	object, root, err := validation.NewSchemaValidator(props)
-	if err != nil {
+	root := &spec.Schema{}
+	if err := validation.ConvertJSONSchemaPropsWithPostProcess(props, root, dropUnchecked); err != nil {
 		return nil, fmt.Errorf("build validator: %w", err)
 	}
-	v := &validators{structure: st, object: object, rules: cel.NewValidator(st, true, celconfig.PerCallLimit)}
+	v := &validators{structure: st, object: validation.NewSchemaValidatorFromOpenAPI(root), rules: cel.NewValidator(st, true, celconfig.PerCallLimit)}
 	if status, ok := root.Properties["status"]; ok {
 		v.status = validation.NewSchemaValidatorFromOpenAPI(&status)
 	}
 	return v, nil
+}
+
+// dropUnchecked leaves what Kubernetes 1.34 checks. The library is newer, and
+// would also refuse a number that overflows its format.
+func dropUnchecked(s *spec.Schema) error {
+	s.Description = ""
+	if s.Type.Contains("integer") || s.Type.Contains("number") {
+		s.Format = ""
+	}
+	return validation.StripUnsupportedFormatsPostProcessorForVersion(version.MajorMinor(1, 34))(s)
 }
 
 // correlate pairs obj's values with old's. It returns nil on a create.
