@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/installers"
@@ -99,6 +100,22 @@ func TestApply_RefusesBadConfigurationsAsTheClientsFault(t *testing.T) {
 				return e.Registry.Apply(e.Context(), e.ref(""), e.link(patch), options{FieldManager: "user"})
 			})
 		}
+	})
+}
+
+func TestApply_ValidatesANullThatOtherWritesDrop(t *testing.T) {
+	test(t, func(e *env) {
+		config := func(spec string) *obj {
+			return e.Parse("{apiVersion: net.test/v1, kind: Link, metadata: {name: a, creationTimestamp: null}, status: null, spec: " + spec + "}")
+		}
+		apply := func(spec string) (*registry.Result, error) {
+			return e.Registry.Apply(e.Context(), e.ref(""), config(spec), options{FieldManager: "user"})
+		}
+		e.want(e.ok(e.Registry.Create(e.Context(), e.ref(""), config("{peer: null}"), options{})), "spec", "{mtu: 1500}")
+		e.refused(422, "spec.peer in body must be of type string", func() (*registry.Result, error) { return apply("{peer: null}") })
+		e.refused(422, "spec.ports in body must be of type array", func() (*registry.Result, error) { return apply("{ports: null}") })
+		e.ok(e.delete(metav1.DeleteOptions{}))
+		e.want(e.ok(apply("{mtu: null, free: {a: null}}")), "spec", "{mtu: 1500, free: {a: null}}")
 	})
 }
 

@@ -26,6 +26,8 @@ type Shape struct {
 	Kind   kschema.GroupVersionKind
 	Native *installers.Native
 	Parsed func() (*schema.Schema, error)
+
+	keepNulls bool
 }
 
 // ShapeOf returns the shape of a version's objects.
@@ -103,7 +105,7 @@ func (s Shape) prune(ctx context.Context, obj *unstructured.Unstructured) (unkno
 		if parsed, err = s.Parsed(); err != nil {
 			return nil, err
 		}
-		unknown, err = pruneCustom(parsed, obj)
+		unknown, err = s.pruneCustom(parsed, obj)
 	}
 	if err != nil && !apierr.HasStatus(err) {
 		err = &DecodeError{s.Kind, err}
@@ -112,15 +114,19 @@ func (s Shape) prune(ctx context.Context, obj *unstructured.Unstructured) (unkno
 	return unknown, err
 }
 
-func pruneCustom(parsed *schema.Schema, obj *unstructured.Unstructured) ([]string, error) {
+func (s Shape) pruneCustom(parsed *schema.Schema, obj *unstructured.Unstructured) ([]string, error) {
 	meta, found, unknown, err := objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
-		return nil, fmt.Errorf("metadata: %w", err)
+		return nil, err
 	}
 	if !found {
 		meta = &metav1.ObjectMeta{}
 	}
-	pruned, err := parsed.Prune(obj.Object)
+	prune := parsed.Prune
+	if s.keepNulls {
+		prune = parsed.PruneKeepingNulls
+	}
+	pruned, err := prune(obj.Object)
 	if err != nil {
 		return nil, err
 	}

@@ -61,6 +61,9 @@ type Write struct {
 	mayUpdate bool          // a create that would have been an update, had the object been there
 	// keepVersion stores the object in Ref.Version, which spares a conversion.
 	keepVersion bool
+	// appliesNull is set for an apply that has a null. As in Kubernetes, that is a
+	// value to validate, and not a way to leave a field out.
+	appliesNull bool
 }
 
 func (v *View) newWrite(ref Ref, op installers.Operation, opts Options) *Write {

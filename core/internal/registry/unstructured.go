@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,6 +25,20 @@ func setManagedFields(obj *unstructured.Unstructured, entries any) {
 	case meta != nil:
 		meta["managedFields"] = entries
 	}
+}
+
+func holdsNull(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, item := range value {
+			if holdsNull(item) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, holdsNull)
+	}
+	return value == nil
 }
 
 func empty(kind kschema.GroupVersionKind) *unstructured.Unstructured {

@@ -2,7 +2,9 @@ package registry
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -11,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/apierr"
 )
@@ -40,7 +43,21 @@ func (w *Write) validate(ctx context.Context) error {
 			errs = append(errs, causes(err)...)
 		}
 	}
+	if len(errs) == 0 && w.Ref.Version.Native == nil {
+		w.warnOfFinalizers(ctx)
+	}
 	return w.invalid(errs...)
+}
+
+// warnOfFinalizers points out new finalizers with no domain, which built-in
+// kinds refuse.
+func (w *Write) warnOfFinalizers(ctx context.Context) {
+	for _, name := range w.Object.GetFinalizers() {
+		if strings.Contains(name, "/") || isCollectorFinalizer(name) || w.Old != nil && slices.Contains(w.Old.GetFinalizers(), name) {
+			continue
+		}
+		request.Warn(ctx, fmt.Sprintf("metadata.finalizers: %q: prefer a domain-qualified finalizer name, as in example.com/cleanup, so that no other writer uses the same", name))
+	}
 }
 
 func (w *Write) validateSchema(ctx context.Context) (field.ErrorList, error) {
@@ -66,7 +83,11 @@ func (w *Write) validateSchema(ctx context.Context) (field.ErrorList, error) {
 
 func (w *Write) validateMetadata() field.ErrorList {
 	resource, obj := w.Ref.Version.Resource, unchecked{w.Object}
-	errs := validation.ValidateObjectMetaAccessor(obj, resource.Namespaced, nameRule(resource.NameRule), metadataPath)
+	rule := resource.NameRule
+	if w.Old != nil {
+		rule = installers.PathSegment // a name cannot be mended, so a stricter rule must not freeze its object
+	}
+	errs := validation.ValidateObjectMetaAccessor(obj, resource.Namespaced, nameRule(rule), metadataPath)
 	if w.Old != nil && len(errs) == 0 {
 		errs = validation.ValidateObjectMetaAccessorUpdate(obj, unchecked{w.Old}, metadataPath)
 	}

@@ -65,6 +65,7 @@ func (v *View) Apply(ctx context.Context, ref Ref, config *unstructured.Unstruct
 	if w.Object, err = w.merge(ctx, config.DeepCopy()); err != nil {
 		return nil, err
 	}
+	w.appliesNull = holdsNull(config.Object)
 	return w.process(ctx, func(context.Context) error { return nil })
 }
 
@@ -84,6 +85,11 @@ func (v *View) begin(ctx context.Context, ref Ref, opts Options, mayCreate bool,
 	if uid := proposed.GetUID(); uid != "" {
 		return nil, apierrors.NewConflict(ref.groupResource(), ref.Name,
 			fmt.Errorf("uid mismatch: the provided object specified UID %s, and no existing object was found", uid))
+	}
+	if opts.BeforeCreate != nil {
+		if err := opts.BeforeCreate(ctx); err != nil {
+			return nil, err
+		}
 	}
 	w.Operation, w.mayUpdate = installers.Create, true
 	return w, nil
@@ -129,6 +135,7 @@ func (w *Write) process(ctx context.Context, recordManager func(context.Context)
 // normalize turns what a client or a webhook proposes into what it may store.
 func (w *Write) normalize(ctx context.Context) error {
 	shape := ShapeOf(w.Ref.Version)
+	shape.keepNulls = w.appliesNull
 	if err := shape.Normalize(ctx, w.Object, w.Options); err != nil {
 		return err
 	}
@@ -149,15 +156,15 @@ func (w *Write) normalize(ctx context.Context) error {
 		if err := hook(ctx, &w.Change); err != nil {
 			return w.refusal(err)
 		}
-		return w.confine(ctx, shape)
+		return w.confine(ctx)
 	}
 	return nil
 }
 
 // confine holds what a Default hook has left to the schema, since reads copy
 // stored bytes unpruned. A hook can assign a name, but it cannot move an object.
-func (w *Write) confine(ctx context.Context, shape Shape) error {
-	if shape.Native == nil {
+func (w *Write) confine(ctx context.Context) error {
+	if shape := ShapeOf(w.Ref.Version); shape.Native == nil {
 		if err := shape.Normalize(ctx, w.Object, Options{FieldValidation: "Ignore"}); err != nil {
 			return apierrors.NewInternalError(fmt.Errorf("the Default hook of %s left an unreadable object: %w", w.Ref.groupResource(), err))
 		}
@@ -172,7 +179,7 @@ func (w *Write) admit(ctx context.Context) error {
 		return err
 	}
 	// The client's own mistakes have been reported, and it cannot mend a webhook's.
-	w.Options.FieldValidation = "Ignore"
+	w.Options.FieldValidation, w.appliesNull = "Ignore", false
 	err := w.normalize(ctx)
 	if decodeErr, ok := errors.AsType[*DecodeError](err); ok {
 		return apierrors.NewInternalError(fmt.Errorf("mutating admission left an unreadable object: %w", decodeErr.Cause))

@@ -53,7 +53,7 @@ func TestCreate_RefusesBadObjects(t *testing.T) {
 		}{
 			"kind: Wire":                       {400, "the kind in the data (Wire)"},
 			"apiVersion: [v1]":                 {400, "the API version in the data"},
-			"metadata: 7":                      {400, "metadata"},
+			"metadata: 7":                      {400, "ObjectMeta"},
 			"metadata: {namespace: other}":     {400, "does not match the namespace"},
 			"metadata: {resourceVersion: '1'}": {400, "should not be set"},
 			"metadata: {labels: {a: 1}}":       {400, "labels"},
@@ -154,6 +154,27 @@ func TestUpdate_CannotMoveOrForgeAnObject(t *testing.T) {
 			"metadata: {uid: b}": 422, `metadata: {deletionTimestamp: "2001-01-01T00:00:00Z"}`: 422,
 		} {
 			e.refused(code, "", func() (*registry.Result, error) { return e.patch("", patch) })
+		}
+	})
+}
+
+func TestUpdate_IsNotHeldToANameRuleThatCameLater(t *testing.T) {
+	test(t, func(e *env) {
+		link := e.ok(e.create("metadata: {name: a.b}"))
+		e.redescribe(func(r *installers.Resource) { r.NameRule = installers.DNSLabel })
+		e.ok(e.Registry.Update(e.Context(), e.Ref(link), e.merging("spec: {}"), options{}))
+		e.refused(422, "must not contain dots", func() (*registry.Result, error) { return e.create("metadata: {name: a.c}") })
+	})
+}
+
+func TestUpdate_WarnsOfANewFinalizerWithNoDomain(t *testing.T) {
+	test(t, func(e *env) {
+		e.ok(e.create("metadata: {finalizers: [old]}"))
+		info := &request.Info{}
+		add := e.merging("metadata: {finalizers: [old, new, orphan, net.test/hold]}")
+		e.ok(e.Registry.Update(request.NewContext(e.Context(), info), e.ref(""), add, options{}))
+		if got := info.Warnings(); len(got) != 1 || !strings.HasPrefix(got[0], `metadata.finalizers: "new": prefer a domain-qualified`) {
+			e.Errorf("warnings = %q", got)
 		}
 	})
 }
