@@ -28,7 +28,7 @@ func (s *Server) openPlugins(ctx context.Context) (err error) {
 	return s.installBuiltIn(ctx, "plugins", s.plugins)
 }
 
-func (s *Server) installPlugin(ctx context.Context, name string, installer installers.APIInstaller, unprotected []string) error {
+func (s *Server) installPlugin(ctx context.Context, name, _ string, installer installers.APIInstaller, unprotected []string) error {
 	return s.installed.Install(ctx, install.Request{
 		Source:      catalog.Source{Origin: catalog.Plugin, Name: name},
 		Installer:   installer,

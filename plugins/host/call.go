@@ -124,6 +124,7 @@ func (s *supervisor) runTask(ctx context.Context, function string) error {
 		}
 		select {
 		case <-changed:
+		case <-time.After(p.host.timing.pulse): // the process may have lost only its connection
 		case <-ctx.Done():
 			return nil
 		}

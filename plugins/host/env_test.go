@@ -63,6 +63,7 @@ type env struct {
 
 type served struct {
 	installers.Container
+	digest      string
 	unprotected []string
 	endTasks    func()
 }
@@ -109,8 +110,8 @@ func (e *env) start() *env {
 	return e
 }
 
-func (e *env) install(ctx context.Context, name string, installer installers.APIInstaller, unprotected []string) error {
-	s := &served{unprotected: unprotected}
+func (e *env) install(ctx context.Context, name, digest string, installer installers.APIInstaller, unprotected []string) error {
+	s := &served{digest: digest, unprotected: unprotected}
 	if _, err := installer.InstallAPI(ctx, &s.Container); err != nil {
 		return err
 	}

@@ -55,6 +55,9 @@ func (r remote) reconcile(function string) func(context.Context, *object) error 
 	return when(function, func(ctx context.Context, obj *object) error {
 		req := &pb.Request{Function: function}
 		reply, failure := r.send(ctx, req, obj, queued)
+		if errors.Is(failure, errDropped) {
+			return nil
+		}
 		if err := r.takeBack(obj, req, reply); err != nil {
 			return err
 		}

@@ -38,8 +38,9 @@ type Config struct {
 // Server is what a Host needs of the server. All of it is required.
 type Server struct {
 	// Install adds a plugin's APIs, or replaces them atomically. If it fails,
-	// the old ones stay. The routes in unprotected skip authentication.
-	Install func(ctx context.Context, name string, installer installers.APIInstaller, unprotected []string) error
+	// the old ones stay. digest is the executable's SHA-256, in hex. The routes
+	// in unprotected skip authentication.
+	Install func(ctx context.Context, name, digest string, installer installers.APIInstaller, unprotected []string) error
 	// Uninstall withdraws a plugin's APIs. It keeps its objects and its groups.
 	Uninstall func(ctx context.Context, name string) error
 	// Owners returns, for each API group that a plugin owns, that plugin's name.

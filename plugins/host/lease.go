@@ -94,8 +94,8 @@ func (l *lease) acquire(ctx context.Context, from *supervisor, function string) 
 			l.supervisor, l.instance = s, s.running
 			*l.counter()++
 			return nil
-		case s.failure != nil && !l.manner.patient():
-			return fmt.Errorf("%w; it is being restarted", s.failure)
+		case s.down && !l.manner.patient():
+			return errDown
 		default:
 			poke(s.wake)
 		}
@@ -141,7 +141,7 @@ type outage struct {
 }
 
 func (p *plugin) unavailable(cause error) error {
-	return outage{apierrors.NewServiceUnavailable(fmt.Sprintf("plugin %q is unavailable: %s", p.name, brief(cause.Error()))), cause}
+	return outage{apierrors.NewServiceUnavailable(fmt.Sprintf("plugin %q is unavailable: %v", p.name, cause)), cause}
 }
 
 func (o outage) Unwrap() []error { return []error{o.StatusError, o.cause} }

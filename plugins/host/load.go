@@ -34,7 +34,7 @@ func (a *attempt) load(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return err
 	}
-	return errors.Join(err, a.suspend(err, dormant))
+	return errors.Join(err, a.suspend(errFailed, dormant))
 }
 
 // fallback returns what to serve in the place of a release that has failed, if
@@ -105,7 +105,7 @@ func (a *attempt) adopt(ctx context.Context, r *release) error {
 }
 
 func (a *attempt) install(s *supervisor, how installation) error {
-	if err := a.host.cfg.Server.Install(a.life, a.name, remote{s, how}, s.offer.unprotected); err != nil {
+	if err := a.host.cfg.Server.Install(a.life, a.name, s.release.SHA256, remote{s, how}, s.offer.unprotected); err != nil {
 		return fmt.Errorf("install: %w", err)
 	}
 	a.installed = how

@@ -22,7 +22,7 @@ func TestHost_ServesAFileThatIsDroppedIn(t *testing.T) {
 	e.put("probe", e.binary("1"), 0o755)
 	status := e.await(stateRunning, "^$")
 	e.must(e.serves("1"))
-	if want := fmt.Sprintf("%x", sha256.Sum256(e.binary("1"))); status.SHA256 != want || status.PID == 0 || status.Version == "" || status.Confined {
+	if want := fmt.Sprintf("%x", sha256.Sum256(e.binary("1"))); status.SHA256 != want || e.api().digest != want || status.PID == 0 || status.Version == "" || status.Confined {
 		t.Errorf("status = %+v, want a version, a pid, the checksum %s, and unconfined", status, want)
 	}
 	e.awaitLog("is not run.*file=probe.tmp")

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -143,10 +142,7 @@ func (r remote) authenticator(a authenticator) installers.Authenticator {
 			return nil, nil
 		}
 		reply, err := r.call(ctx, &pb.Request{Function: a.Authenticate, Token: token}, prompt)
-		switch {
-		case isOutage(err): // who has not signed in is not told what the plugin printed
-			return nil, r.plugin.unavailable(errors.New("it cannot check tokens now"))
-		case err != nil || reply.User == nil:
+		if err != nil || reply.User == nil {
 			return nil, err
 		}
 		user := wire.DecodeUser(reply.User)

@@ -60,8 +60,11 @@ const (
 	active
 )
 
-// The reasons for which a plugin is halted, beside a failure to start.
+// The reasons for which a plugin cannot be called. They reach any client, so what
+// the plugin printed is left to its status.
 var (
+	errDown     = errors.New("it has failed and is being restarted; kubectl get plugins says why")
+	errFailed   = errors.New("it cannot be started; kubectl get plugins says why")
 	errDisabled = errors.New("it is disabled")
 	errRemoved  = errors.New("it has been removed")
 	errShutdown = errors.New("the server is shutting down")

@@ -19,7 +19,7 @@ func TestPolicy_StopsAPluginThatCannotBeRestricted(t *testing.T) {
 		pid := e.await(stateRunning, "^$").PID
 		e.configure("%s", restriction).await(stateFailed, "no-such-account|no/such/folder|Landlock|only on Linux")
 		e.awaitGone(pid)
-		e.unavailable(e.api().validate(t.Context(), nil), "start: ")
+		e.unavailable(e.api().validate(t.Context(), nil), "cannot be started")
 		e.configure("")
 	}
 	e.await(stateRunning, "^$")

@@ -40,13 +40,13 @@ func (rt route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	req := &pb.Request{Function: rt.function}
 	l, err := rt.lease(r.Context(), req, how)
 	if err != nil {
-		rt.fail(w, err)
+		request.Fail(w, err)
 		return
 	}
 	defer l.end()
 	header, err := wire.EncodeRequest(req)
 	if err != nil {
-		rt.fail(w, err)
+		request.Fail(w, err)
 		return
 	}
 	if r.ContentLength != 0 {
@@ -59,19 +59,10 @@ func (rt route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Rewrite:        func(pr *httputil.ProxyRequest) { rt.rewrite(pr, header) },
 		ModifyResponse: func(reply *http.Response) error { rt.review(r.Context(), w.Header(), reply.Header); return nil },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			rt.fail(w, l.explainHTTP(r.Context(), err))
+			request.Fail(w, l.explainHTTP(r.Context(), err))
 		},
 	}
 	proxy.ServeHTTP(w, r.WithContext(l.ctx))
-}
-
-// fail keeps what the plugin printed from those who have not signed in.
-func (rt route) fail(w http.ResponseWriter, err error) {
-	if rt.login && isOutage(err) {
-		err = rt.plugin.unavailable(errors.New("it cannot answer now"))
-	}
-	contain(w.Header())
-	request.Fail(w, err)
 }
 
 func (l *lease) explainHTTP(ctx context.Context, err error) error {

@@ -122,7 +122,7 @@ func (p *plugin) state() state {
 		return stateFailed
 	case live && s.running != nil:
 		return stateRunning
-	case live && s.failure != nil:
+	case live && s.down:
 		return stateRestarting
 	case live && s.asleep:
 		return stateSleeping

@@ -25,8 +25,8 @@ type supervisor struct {
 
 	// The plugin's mu guards the rest.
 	running *instance
-	// failure is why there is no process, from a crash until the next one is up.
-	failure error
+	// down holds from a failure until the next process is up.
+	down    bool
 	asleep  bool
 	retired bool
 	// waiting counts the calls that wait for a process.
@@ -124,10 +124,10 @@ func (s *supervisor) start(ctx context.Context) (*instance, error) {
 	}
 	in := newInstance(started)
 	p.update(func() {
-		if s.failure != nil {
+		if s.down {
 			p.report.restarts++
 		}
-		s.running, s.failure = in, nil
+		s.running, s.down = in, false
 		if p.serving == s && !proto.Equal(started.Description, s.release.Description.Description) {
 			p.outdated = true
 			poke(p.poked)
@@ -186,7 +186,7 @@ func (s *supervisor) rest(in *instance) time.Duration {
 
 func (s *supervisor) fail(err error, pause time.Duration) {
 	p := s.plugin
-	p.update(func() { s.running, s.failure, p.report.crash = nil, err, err.Error() })
+	p.update(func() { s.running, s.down, p.report.crash = nil, true, err.Error() })
 	p.log.Error("plugin is down, and will be started again", "error", err, "after", pause)
 }
 

@@ -56,7 +56,7 @@ func TestSupervisor_RefusesAtOnceWhileThePluginIsDown(t *testing.T) {
 		t.Errorf("status %+v, scratch %v; want no pid, its last words, and no scratch", status, e.scratchFolders())
 	}
 	e.awaitGone(child)
-	e.unavailable(e.api().validate(t.Context(), nil), "cheese; it is being restarted")
+	e.unavailable(e.api().validate(t.Context(), nil), "is being restarted")
 	e.must(ready(t.Context()))
 
 	if status := e.steer(pluginSpec{RestartToken: "now"}); status.Restarts != 1 {

@@ -91,6 +91,7 @@ func (s *server) Install(ctx context.Context, setup *pb.Setup) (*pb.Description,
 		})
 		s.cleanups = append(s.cleanups, container.Cleanups...)
 		if err != nil {
+			s.cleanUp(ctx)
 			return nil, errors.New(err.Error()) // not ours to be taken for a gRPC status
 		}
 	}
@@ -148,13 +149,17 @@ func (*server) Ping(context.Context, *pb.Empty) (*pb.Empty, error) {
 func (s *server) Stop(ctx context.Context, _ *pb.Empty) (*pb.Empty, error) {
 	s.life.Lock()
 	defer s.life.Unlock()
+	s.cleanUp(ctx)
+	return &pb.Empty{}, nil
+}
+
+func (s *server) cleanUp(ctx context.Context) {
 	for _, cleanup := range slices.Backward(s.cleanups) {
 		if err := guard("a cleanup", func() error { return cleanup(ctx) }); err != nil {
 			slog.Error("cleanup failed", "err", err)
 		}
 	}
 	s.cleanups = nil
-	return &pb.Empty{}, nil
 }
 
 // guard turns a panic in the author's code into a 500.
