@@ -6,14 +6,16 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/internal/feed"
 	"github.com/outrigger-project/outrigger/store/internal/record"
+	"github.com/outrigger-project/outrigger/store/internal/validate"
 )
 
 // batch applies a group of transactions inside one bbolt transaction.
 type batch struct {
 	state   state
-	hub     *hub
-	notices []notice
+	hub     *feed.Hub
+	notices []feed.Notice
 
 	tx               *bbolt.Tx
 	records, history *bbolt.Bucket
@@ -77,16 +79,11 @@ func (b *batch) check(st step, p *prior) error {
 			got = p.Stamp
 		case !errors.Is(err, record.ErrDamaged):
 			return err
-		case st.If != store.Present && st.If != store.Absent:
-			return &store.DamageError{Key: st.Key}
 		default:
 			got, p.damaged = store.Present, true
 		}
 	}
-	if got == st.If || st.If == store.Present && got != store.Absent {
-		return nil
-	}
-	return &store.ConflictError{Key: st.Key, Want: st.If, Got: got}
+	return validate.Condition(st.Op, got)
 }
 
 func (b *batch) change(st step, p *prior, v store.Version) error {
@@ -97,9 +94,9 @@ func (b *batch) change(st step, p *prior, v store.Version) error {
 	b.state.changes++
 	b.state.bytes += int64(len(entry))
 
-	n := notice{collection: st.Key.Collection, version: v}
-	if b.hub.watched(n.collection) {
-		n.event = newEvent(st, p, v)
+	n := feed.Notice{Collection: st.Key.Collection, Version: v}
+	if b.hub.Watched(n.Collection) {
+		n.Event = newEvent(st, p, v)
 	}
 	b.notices = append(b.notices, n)
 

@@ -65,7 +65,7 @@ func BenchmarkStore_CommitTo1000Watchers(b *testing.B) {
 	s := filled(b)
 	watchers := make([]store.Watcher, 1000)
 	for i := range watchers {
-		watchers[i] = must(s.Watch(b.Context(), things(), s.hub.durable()))
+		watchers[i] = must(s.Watch(b.Context(), things(), s.hub.Version()))
 	}
 	for b.Loop() {
 		commit(b, s, put(nth(0), store.Present, "y"))

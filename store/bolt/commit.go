@@ -146,7 +146,7 @@ func (s *Store) commit(group []*transaction) error {
 	switch {
 	case err == nil:
 		s.state = b.state
-		s.hub.publish(s.state.head(), b.notices)
+		s.hub.Publish(s.state.head(), b.notices)
 	case !errors.Is(err, errUnchanged):
 		return err
 	}
@@ -171,6 +171,6 @@ func (s *Store) leftNoTrace(err error) bool {
 func (s *Store) stopWriting(cause error) error {
 	err := fmt.Errorf("writing has stopped after a commit with an unknown outcome; check the disk, then restart: %w", cause)
 	s.opts.Log.Error("the store has failed", "path", s.path, "error", err)
-	s.hub.fail(err)
+	s.hub.Fail(err)
 	return err
 }

@@ -61,7 +61,7 @@ func TestStore_KeepsEveryAcknowledgedWriteThroughAKill(t *testing.T) {
 		// The watch resumes from before the crash.
 		seen := map[store.Version]bool{}
 		w := must(s.Watch(ctx, things(), position))
-		for w.Position() < s.hub.durable() {
+		for w.Position() < s.hub.Version() {
 			for _, e := range must(w.Next(ctx)) {
 				seen[e.Version] = must(s.Get(ctx, e.Key)).Version == e.Version
 			}

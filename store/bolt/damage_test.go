@@ -81,7 +81,7 @@ func TestStore_OutgrowsDamagedHistory(t *testing.T) {
 		if err := second(s.List(t.Context(), store.Query{Range: things(), At: v - 1})); !errors.Is(err, store.ErrExpired) {
 			t.Errorf("List from before the damage = %v, want ErrExpired", err)
 		}
-		w := must(s.Watch(t.Context(), store.Range{}, s.hub.durable()))
+		w := must(s.Watch(t.Context(), store.Range{}, s.hub.Version()))
 		commit(t, s, store.Op{Action: store.Put, Key: store.Key{Collection: "others", ID: nth(i)}})
 		must(w.Next(t.Context()))
 		w.Close()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/internal/record"
+	"github.com/outrigger-project/outrigger/store/internal/validate"
 )
 
 // change is an entry of history, which is an undo log: it holds the record that
@@ -100,9 +101,6 @@ func reach(tx *bbolt.Tx, durable store.Version, collection string, v store.Versi
 		return 0, err
 	}
 	latest = min(durable, st.head())
-	if v > latest {
-		return 0, fmt.Errorf("%w: %s (the latest is %s)", store.ErrFuture, v, latest)
-	}
 	oldest := st.trimmed
 	if v < oldest && collection != "" {
 		if mark := trimmedBucket.in(tx).Get([]byte(collection)); mark == nil {
@@ -111,10 +109,7 @@ func reach(tx *bbolt.Tx, durable store.Version, collection string, v store.Versi
 			oldest = last
 		}
 	}
-	if oldest = max(oldest, st.floor); v < oldest {
-		return 0, fmt.Errorf("%w: %s (the oldest is %s)", store.ErrExpired, v, oldest)
-	}
-	return latest, nil
+	return latest, validate.Snapshot(v, max(oldest, st.floor), latest)
 }
 
 func encodeMark(collection string, v store.Version) []byte {

@@ -11,7 +11,7 @@ import (
 	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
-// format is the version of everything in this file and in history.go and index.go.
+// format is the version of everything in this file and in history.go.
 const format = "1"
 
 // bucket names a top-level bucket. An ordinary update dirties a path of pages in
@@ -22,7 +22,7 @@ type bucket string
 const (
 	metaBucket    bucket = "outrigger" // formatKey and stateKey
 	recordsBucket bucket = "records"   // record.Key → record
-	indexBucket   bucket = "index"     // indexKey → nothing
+	indexBucket   bucket = "index"     // record.IndexKey → nothing
 	historyBucket bucket = "history"   // version → change
 	trimmedBucket bucket = "trimmed"   // collection → its last change that history has dropped
 

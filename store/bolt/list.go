@@ -37,7 +37,7 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 		}
 		rec := view.Copy(store.Key{Collection: q.Collection, ID: string(id)})
 		records = append(records, rec)
-		copied += footprint(rec)
+		copied += record.Footprint(rec)
 		return len(records) != q.Limit && copied < maxCopiedBytes, nil
 	})
 	if caught, ok := errors.AsType[*fileError](err); ok && matching {
@@ -187,13 +187,4 @@ func (s *snapshot) advance() (key, data []byte) {
 		s.key, s.data = s.cursor.Next()
 	}
 	return key, data
-}
-
-// footprint estimates the memory that a record takes.
-func footprint(rec *store.Record) int {
-	if rec == nil {
-		return 0
-	}
-	const perRecord, perEntry = 192, 96
-	return perRecord + len(rec.Key.ID) + len(rec.Labels) + len(rec.Fields) + len(rec.Body) + perEntry*len(rec.Indexes)
 }

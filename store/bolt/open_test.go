@@ -137,7 +137,7 @@ func TestOpen_NeverIssuesAVersionTwice(t *testing.T) {
 			commit(t, s, put("a", store.Absent, "one"))
 			oldCopy := must(os.ReadFile(path))
 			commit(t, s, put("a", store.Present, "two"))
-			issued, ledger := s.hub.durable(), must(os.ReadFile(path+ledgerSuffix))
+			issued, ledger := s.hub.Version(), must(os.ReadFile(path+ledgerSuffix))
 			check(t, s.Close())
 			if tc.crashed {
 				check(t, os.WriteFile(path+ledgerSuffix, ledger, 0o600))
@@ -145,7 +145,7 @@ func TestOpen_NeverIssuesAVersionTwice(t *testing.T) {
 			tc.harm(t, path, oldCopy)
 
 			s = open(t, path, Options{})
-			raised := s.hub.durable()
+			raised := s.hub.Version()
 			if got := bodies(t, s); got != tc.want || raised <= issued {
 				t.Errorf("got %q at version %s, want %q after %s", got, raised, tc.want, issued)
 			}
@@ -153,7 +153,7 @@ func TestOpen_NeverIssuesAVersionTwice(t *testing.T) {
 				t.Errorf("Watch from before = %v, want ErrExpired", err)
 			}
 			check(t, s.Close())
-			if again := open(t, path, Options{}).hub.durable(); again != raised {
+			if again := open(t, path, Options{}).hub.Version(); again != raised {
 				t.Errorf("the next start went from version %s to %s", raised, again)
 			}
 		})
@@ -170,8 +170,8 @@ func TestStore_ReservesVersionsBeforeItIssuesThem(t *testing.T) {
 	s := open(t, path, Options{})
 	for i := range 3 {
 		commit(t, s, put(nth(i), store.Absent, ""))
-		if saved, _ := loadLedger(path); saved.Ceiling < s.hub.durable() || saved.Base != 0 {
-			t.Fatalf("at version %s the ledger is %+v", s.hub.durable(), saved)
+		if saved, _ := loadLedger(path); saved.Ceiling < s.hub.Version() || saved.Base != 0 {
+			t.Fatalf("at version %s the ledger is %+v", s.hub.Version(), saved)
 		}
 	}
 }

@@ -84,5 +84,5 @@ func (s *Store) viewSettled(ctx context.Context, read func(*bbolt.Tx)) error {
 	if err != nil {
 		return err
 	}
-	return s.hub.await(ctx, seen.head())
+	return s.hub.Await(ctx, seen.head())
 }

@@ -15,6 +15,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/internal/feed"
 )
 
 // Options tunes a Store. The zero value suits a small device.
@@ -35,7 +36,7 @@ type Store struct {
 	path string
 	db   *bbolt.DB
 	opts Options
-	hub  *hub
+	hub  *feed.Hub
 
 	// Only the writer uses these, once it runs.
 	state  state
@@ -70,7 +71,7 @@ func Open(path string, opts Options) (*Store, error) {
 	if err := s.open(); err != nil {
 		return nil, fmt.Errorf("open store %s: %w", path, err)
 	}
-	s.hub = newHub(s.state.head(), opts.WatchBytes)
+	s.hub = feed.NewHub(feed.Source{Replay: s.replay, Usable: s.usable, Ended: s.closing}, s.state.head(), opts.WatchBytes)
 	s.close = sync.OnceValue(s.shutDown)
 	go s.write()
 	return s, nil
@@ -81,13 +82,13 @@ func (s *Store) Version(ctx context.Context) (store.Version, error) {
 	if err := s.usable(ctx); err != nil {
 		return 0, err
 	}
-	return s.hub.durable(), nil
+	return s.hub.Version(), nil
 }
 
 // Err returns why the store has stopped taking writes, or nil. It stops when the
 // disk fails in a way that leaves the outcome of a commit unknown. What was
 // acknowledged can still be read, and opening the store again clears the error.
-func (s *Store) Err() error { return s.hub.failure() }
+func (s *Store) Err() error { return s.hub.Err() }
 
 // Close implements store.Store.
 func (s *Store) Close() error { return s.close() }
@@ -124,7 +125,7 @@ func (s *Store) view(ctx context.Context, read func(tx *bbolt.Tx, durable store.
 		return err
 	}
 	err := guard(func() error {
-		return s.db.View(func(tx *bbolt.Tx) error { return read(tx, s.hub.durable()) })
+		return s.db.View(func(tx *bbolt.Tx) error { return read(tx, s.hub.Version()) })
 	})
 	if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
 		return store.ErrClosed

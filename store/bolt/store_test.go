@@ -169,7 +169,7 @@ func TestStore_HidesACommitUntilItHasReturned(t *testing.T) {
 			t.Fatal("a watch or a scan ran ahead")
 		}
 
-		s.hub.publish(b.state.head(), b.notices)
+		s.hub.Publish(b.state.head(), b.notices)
 		if n := <-results + <-results; n != 3+2 || bodies(t, s) != "a2 c2" {
 			t.Errorf("afterwards there are %d events and hits, and %q", n, bodies(t, s))
 		}
@@ -202,20 +202,18 @@ func TestStore_HoldsEventsOnlyForWatchersThatNeedThem(t *testing.T) {
 	s := open(t, newPath(t), Options{WatchBytes: bound})
 	held := func(when string, least, most int) {
 		t.Helper()
-		s.hub.mu.Lock()
-		defer s.hub.mu.Unlock()
-		if s.hub.bytes < least || s.hub.bytes > most {
-			t.Errorf("%s: %d bytes are held, want %d to %d", when, s.hub.bytes, least, most)
+		if bytes, _ := s.hub.Held(); bytes < least || bytes > most {
+			t.Errorf("%s: %d bytes are held, want %d to %d", when, bytes, least, most)
 		}
 	}
-	other := must(s.Watch(t.Context(), store.Range{Collection: "others"}, s.hub.durable()))
+	other := must(s.Watch(t.Context(), store.Range{Collection: "others"}, s.hub.Version()))
 	commit(t, s, put("a", store.Absent, ""))
 	held("with a watcher of another collection", 0, 0)
 
-	w := must(s.Watch(t.Context(), things(), s.hub.durable()))
+	w := must(s.Watch(t.Context(), things(), s.hub.Version()))
 	fill(t, s, 100, 1000)
 	held("with a stalled watcher", 1, bound)
-	for w.Position() < s.hub.durable() {
+	for w.Position() < s.hub.Version() {
 		must(w.Next(t.Context()))
 	}
 	held("once it has caught up", 0, 0)
@@ -223,8 +221,9 @@ func TestStore_HoldsEventsOnlyForWatchersThatNeedThem(t *testing.T) {
 	commit(t, s, put("b", store.Absent, ""))
 	w.Close()
 	other.Close()
-	if held("once it has closed", 0, 0); len(s.hub.feeds) > 0 {
-		t.Errorf("feeds are left: %v", s.hub.feeds)
+	held("once it has closed", 0, 0)
+	if _, feeds := s.hub.Held(); feeds > 0 {
+		t.Errorf("%d feeds are left", feeds)
 	}
 }
 

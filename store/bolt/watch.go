@@ -8,12 +8,10 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/internal/feed"
 	"github.com/outrigger-project/outrigger/store/internal/record"
 	"github.com/outrigger-project/outrigger/store/internal/validate"
 )
-
-// maxEvents bounds a batch, as does maxCopiedBytes.
-const maxEvents = 256
 
 // Watch implements store.Store. It fails with ErrExpired or ErrFuture if after is
 // outside the history of the range.
@@ -21,89 +19,39 @@ func (s *Store) Watch(ctx context.Context, r store.Range, after store.Version) (
 	if err := validate.Watch(r); err != nil {
 		return nil, err
 	}
-	w := &watcher{store: s, cursor: s.hub.join(r, after)}
-	if _, err := w.replay(ctx, 0); err != nil {
-		w.Close()
+	_, position, err := s.replay(ctx, r, after, true)
+	if err != nil {
 		return nil, err
 	}
-	return w, nil
+	return s.hub.Watch(r, position), nil
 }
 
-type watcher struct {
-	cursor
-	store  *Store
-	closed bool
-}
-
-func (w *watcher) Next(ctx context.Context) ([]*store.Event, error) {
-	for !w.closed {
-		if err := w.store.usable(ctx); err != nil {
-			return nil, err
-		}
-		events, grown, ok := w.store.hub.read(&w.cursor, maxEvents)
-		if !ok {
-			if events, err := w.replay(ctx, maxEvents); len(events) > 0 || err != nil {
-				return events, err
-			}
-			continue
-		}
-		if len(events) > 0 {
-			return events, nil
-		}
-		select {
-		case <-grown:
-		case <-ctx.Done():
-		case <-w.store.closing:
-		}
+// replay implements feed.Source.
+func (s *Store) replay(ctx context.Context, r store.Range, after store.Version, peek bool) (events []*store.Event, end store.Version, err error) {
+	limit := feed.MaxEvents
+	if peek {
+		limit = 0
 	}
-	return nil, store.ErrClosed
-}
-
-func (w *watcher) Position() store.Version {
-	if w.closed {
-		return w.position
-	}
-	if _, _, ok := w.store.hub.read(&w.cursor, 0); !ok {
-		// A failure leaves the position where it was, and Next reports it.
-		_, _ = w.replay(context.Background(), 0)
-	}
-	return w.position
-}
-
-func (w *watcher) Close() {
-	if !w.closed {
-		w.closed = true
-		w.store.hub.leave(&w.cursor)
-	}
-}
-
-// replay is hub.read for a watcher that must read from disk.
-func (w *watcher) replay(ctx context.Context, limit int) (events []*store.Event, err error) {
-	err = w.store.view(ctx, func(tx *bbolt.Tx, durable store.Version) error {
-		latest, err := reach(tx, durable, w.Collection, w.position)
+	err = s.view(ctx, func(tx *bbolt.Tx, durable store.Version) error {
+		latest, err := reach(tx, durable, r.Collection, after)
 		if err != nil {
 			return err
 		}
-		due, end, err := w.due(tx, latest, limit)
-		if err != nil {
+		var due []change
+		if due, end, err = findDue(tx, r, after, latest, limit); err != nil {
 			return err
 		}
-		if events, err = rebuild(tx, due); err != nil {
-			return err
-		}
-		if len(events) < len(due) {
+		if events, err = rebuild(tx, due); err == nil && len(events) < len(due) {
 			end = due[len(events)].version - 1
 		}
-		w.position = end
-		return nil
+		return err
 	})
-	return events, err
+	return events, end, err
 }
 
-// due returns the next changes in the watcher's range, which are all that there
-// are up to end.
-func (w *watcher) due(tx *bbolt.Tx, latest store.Version, limit int) (due []change, end store.Version, err error) {
-	for c, err := range changesAfter(tx, w.position) {
+// findDue returns the next changes in r, which are all that there are up to end.
+func findDue(tx *bbolt.Tx, r store.Range, after, latest store.Version, limit int) (due []change, end store.Version, err error) {
+	for c, err := range changesAfter(tx, after) {
 		if err != nil {
 			return nil, 0, err
 		}
@@ -111,7 +59,7 @@ func (w *watcher) due(tx *bbolt.Tx, latest store.Version, limit int) (due []chan
 			break
 		}
 		collection, id := split(c.key)
-		if w.Collection != "" && w.Collection != string(collection) || !strings.HasPrefix(record.Borrow(id), w.Prefix) {
+		if r.Collection != "" && r.Collection != string(collection) || !strings.HasPrefix(record.Borrow(id), r.Prefix) {
 			continue
 		}
 		if len(due) == limit {
@@ -133,7 +81,7 @@ func rebuild(tx *bbolt.Tx, changes []change) ([]*store.Event, error) {
 	}
 	var view record.View
 	events := make([]*store.Event, 0, len(changes))
-	for i, size := 0, 0; i < len(changes) && size < maxCopiedBytes; i++ {
+	for i, size := 0, 0; i < len(changes) && size < feed.MaxBatchBytes; i++ {
 		c := changes[i]
 		event := &store.Event{Key: record.ParseKey(c.key), Version: c.version}
 		if c.old != nil {
@@ -153,7 +101,7 @@ func rebuild(tx *bbolt.Tx, changes []change) ([]*store.Event, error) {
 			event.New = view.Copy(event.Key)
 		}
 		events = append(events, event)
-		size += eventSize(event)
+		size += feed.Size(event)
 	}
 	return events, nil
 }

@@ -111,6 +111,15 @@ func (v *View) Copy(key store.Key) *store.Record {
 	return rec
 }
 
+// Footprint estimates the memory that a record takes.
+func Footprint(rec *store.Record) int {
+	if rec == nil {
+		return 0
+	}
+	const perRecord, perEntry = 192, 96
+	return perRecord + len(rec.Key.ID) + len(rec.Labels) + len(rec.Fields) + len(rec.Body) + perEntry*len(rec.Indexes)
+}
+
 // Borrow returns data as a string that is valid for as long as data is.
 func Borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 

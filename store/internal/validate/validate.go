@@ -75,6 +75,29 @@ func Ops(ops []store.Op) error {
 	return nil
 }
 
+// Condition tests an op against its record's version, which is Absent if there is
+// no record, and Present if it is damaged.
+func Condition(op *store.Op, got store.Version) error {
+	switch {
+	case got == op.If || op.If == store.Present && got != store.Absent:
+		return nil
+	case got == store.Present && op.If != store.Absent:
+		return &store.DamageError{Key: op.Key}
+	}
+	return &store.ConflictError{Key: op.Key, Want: op.If, Got: got}
+}
+
+// Snapshot checks that v lies between the oldest readable version and the latest.
+func Snapshot(v, oldest, latest store.Version) error {
+	switch {
+	case v > latest:
+		return fmt.Errorf("%w: %s (the latest is %s)", store.ErrFuture, v, latest)
+	case v < oldest:
+		return fmt.Errorf("%w: %s (the oldest is %s)", store.ErrExpired, v, oldest)
+	}
+	return nil
+}
+
 func operation(op *store.Op) error {
 	if len(op.Key.Collection)+len(op.Key.ID) > MaxName {
 		return fmt.Errorf("%w: a key has more than %d bytes", store.ErrTooLarge, MaxName)

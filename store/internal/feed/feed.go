@@ -1,10 +1,11 @@
-package bolt
+package feed
 
 import (
 	"sort"
 	"strings"
 
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 // feed holds a collection's latest events until its watchers have read them. It
@@ -31,17 +32,17 @@ type cursor struct {
 }
 
 // add returns the growth in bytes, which can be negative.
-func (f *feed) add(n notice) int {
+func (f *feed) add(n Notice) int {
 	f.round++
 	f.caughtUp = 0
 	f.grown.raise()
-	if n.event == nil {
+	if n.Event == nil {
 		freed := f.drop(len(f.events))
-		f.floor = n.version
+		f.floor = n.Version
 		return -freed
 	}
-	size := eventSize(n.event)
-	f.events = append(f.events, n.event)
+	size := Size(n.Event)
+	f.events = append(f.events, n.Event)
 	f.bytes += size
 	return size
 }
@@ -49,7 +50,7 @@ func (f *feed) add(n notice) int {
 // drop forgets the oldest n events, and returns their size.
 func (f *feed) drop(n int) (freed int) {
 	for _, event := range f.events[:n] {
-		freed += eventSize(event)
+		freed += Size(event)
 		f.floor = event.Version
 	}
 	clear(f.events[:n])
@@ -60,21 +61,22 @@ func (f *feed) drop(n int) (freed int) {
 	return freed
 }
 
-func eventSize(e *store.Event) int { return footprint(e.Old) + footprint(e.New) }
+// Size estimates the memory that an event takes.
+func Size(e *store.Event) int { return record.Footprint(e.Old) + record.Footprint(e.New) }
 
-func (h *hub) join(r store.Range, after store.Version) cursor {
+func (h *Hub) join(r store.Range, after store.Version) cursor {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f := h.feeds[r.Collection]
 	if f == nil {
-		f = &feed{floor: h.durable(), round: 1}
+		f = &feed{floor: h.Version(), round: 1}
 		h.feeds[r.Collection] = f
 	}
 	f.watchers++
 	return cursor{Range: r, feed: f, position: after}
 }
 
-func (h *hub) leave(c *cursor) {
+func (h *Hub) leave(c *cursor) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f := c.feed
@@ -88,7 +90,7 @@ func (h *hub) leave(c *cursor) {
 }
 
 // release empties a feed that every watcher has read, so an idle store holds no events.
-func (h *hub) release(f *feed) {
+func (h *Hub) release(f *feed) {
 	if f.caughtUp == f.watchers {
 		h.bytes -= f.drop(len(f.events))
 	}
@@ -97,7 +99,7 @@ func (h *hub) release(f *feed) {
 // read moves c over at most limit events that are due, and on to just before the
 // next. If no more are due, grown closes when there may be. ok is false if the
 // feed does not reach back to c.
-func (h *hub) read(c *cursor, limit int) (events []*store.Event, grown <-chan struct{}, ok bool) {
+func (h *Hub) read(c *cursor, limit int) (events []*store.Event, grown <-chan struct{}, ok bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f := c.feed
@@ -110,7 +112,7 @@ func (h *hub) read(c *cursor, limit int) (events []*store.Event, grown <-chan st
 		if !strings.HasPrefix(event.Key.ID, c.Prefix) {
 			continue
 		}
-		if len(events) == limit || size >= maxCopiedBytes {
+		if len(events) == limit || size >= MaxBatchBytes {
 			c.position = event.Version - 1
 			return events, nil, true
 		}
@@ -118,9 +120,9 @@ func (h *hub) read(c *cursor, limit int) (events []*store.Event, grown <-chan st
 			events = make([]*store.Event, 0, min(limit, len(unread)))
 		}
 		events = append(events, event)
-		size += eventSize(event)
+		size += Size(event)
 	}
-	c.position = h.durable()
+	c.position = h.Version()
 	if c.round != f.round {
 		c.round = f.round
 		f.caughtUp++
