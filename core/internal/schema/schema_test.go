@@ -146,7 +146,7 @@ func TestSchema_Validate(t *testing.T) {
 		"value out of range":           {obj: `spec: {mtu: 9001}`, want: []string{"spec.mtu"}},
 		"format of a string":           {obj: `spec: {address: 1.2.3}`, want: []string{"spec.address", "were not checked"}},
 		"format of a number":           {obj: `spec: {weight: 2147483648}`},
-		"a number past int64":          {obj: `spec: {weight: 1.0e+19}`, want: []string{"must be of type integer", "must be of type integer", "were not checked"}},
+		"a number past int64":          {obj: `spec: {weight: 1.0e+19}`, want: []string{"must be of type integer", "were not checked"}},
 		"broken rule":                  {obj: `spec: {mtu: 1, min: 2}`, want: []string{"min exceeds mtu"}},
 		"wrong type holds back rules":  {obj: `spec: {mtu: 1, min: 2, device: 3}`, want: []string{"spec.device", "were not checked"}},
 		"duplicate in a set":           {obj: `spec: {tags: [a, a]}`, want: []string{"spec.tags[1]: Duplicate"}},
@@ -162,6 +162,23 @@ func TestSchema_Validate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			wantErrors(t, s.Validate(t.Context(), object(t, tc.obj), object(t, tc.old)), tc.want...)
 		})
+	}
+}
+
+func TestSchema_HoldsIntegersToBoundsThatAreNoInt64(t *testing.T) {
+	for bound, refused := range map[string]string{
+		"minimum: -9223372036854775808": "1.5", "maximum: 9223372036854775807": "1.0e+19", "maximum: 18446744073709551615": "1.0e+20",
+		"minimum: 0.5": "0", "multipleOf: 1.5": "4", "format: int32, maximum: 4294967295": "4294967296",
+	} {
+		s := parse(t, "{type: object, properties: {status: {type: integer, "+bound+"}}}")
+		for value, valid := range map[string]bool{"3": true, refused: false} {
+			obj := object(t, "status: "+value)
+			for _, errs := range []field.ErrorList{s.Validate(t.Context(), obj, nil), s.ValidateStatus(t.Context(), obj, map[string]any{})} {
+				if (len(errs) == 0) != valid {
+					t.Errorf("%s under %s: errors %v, want it valid: %t", value, bound, errs, valid)
+				}
+			}
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
@@ -33,6 +34,7 @@ func (s *Schema) Validate(ctx context.Context, obj, old map[string]any) field.Er
 	} else {
 		errs = validation.ValidateCustomResourceUpdate(nil, obj, old, v.object, validation.WithRatcheting(pair))
 	}
+	errs = slices.DeleteFunc(errs, isRangeNoise)
 	errs = append(errs, objectmeta.Validate(ctx, nil, obj, v.structure, false)...)
 	errs = append(errs, v.checkLists(obj, old)...)
 	return append(errs, v.checkRules(ctx, obj, pair, errs)...)
@@ -51,7 +53,7 @@ func (s *Schema) ValidateStatus(ctx context.Context, obj, old map[string]any) fi
 		errs = validation.ValidateCustomResourceUpdate(field.NewPath("status"), status, old["status"], v.status,
 			validation.WithRatcheting(pair.Key("status")))
 	}
-	errs = append(errs, v.checkLists(obj, old)...)
+	errs = append(slices.DeleteFunc(errs, isRangeNoise), v.checkLists(obj, old)...)
 	return append(errs, v.checkRules(ctx, obj, pair, errs)...)
 }
 
@@ -82,14 +84,22 @@ func newValidators(text []byte, structure func() (*structural.Structural, error)
 	return v, nil
 }
 
-// dropUnchecked leaves what Kubernetes 1.34 checks. The library is newer, and
-// would also refuse a number that overflows its format.
+// dropUnchecked takes out what validation does not use. That includes the formats
+// of numbers, which the library checks and Kubernetes 1.34 does not.
 func dropUnchecked(s *spec.Schema) error {
 	s.Description = ""
 	if s.Type.Contains("integer") || s.Type.Contains("number") {
 		s.Format = ""
 	}
 	return validation.StripUnsupportedFormatsPostProcessorForVersion(version.MajorMinor(1, 34))(s)
+}
+
+// isRangeNoise reports whether err is the library's complaint that a number is no
+// int64. About a value, it repeats the type error. About a bound such as
+// -9223372036854775808, it would refuse every value; the bound is checked anyway.
+func isRangeNoise(err *field.Error) bool {
+	subject, _, found := strings.Cut(err.Detail, " value must be of type integer (default format) in ")
+	return found && slices.Contains([]string{"Checked", "Minimum boundary", "Maximum boundary", "MultipleOf"}, subject)
 }
 
 // correlate pairs obj's values with old's. It returns nil on a create.
