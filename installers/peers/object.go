@@ -19,101 +19,99 @@ const (
 	name      = "kubernetes"
 )
 
-// errNotServed means that the operator has turned the object's API off.
-var errNotServed = errors.New("resource is not served")
-
-// object is one of the things called default/kubernetes.
-type object struct {
-	plural string
-	repair func(context.Context) error
-	watch  func(ctx context.Context, changed func()) error
-
-	published, watched atomic.Bool
-}
-
-func (o *object) String() string { return o.plural + " " + namespace + "/" + name }
-
-// publish puts the object right. It asks to be called again until the watch has
-// shown the object, since a deletion before that would go unseen.
-func (o *object) publish(ctx context.Context) (again bool, err error) {
-	err = o.repair(ctx)
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		err = o.repair(ctx) // losing one race is not worth a line in the log
-	}
-	if err != nil && !errors.Is(err, errNotServed) {
-		return false, fmt.Errorf("publish %s: %w", o, err)
-	}
-	o.published.Store(true)
-	return err == nil && !o.watched.Load(), nil
-}
-
-// follow calls changed after each change to the object, until ctx ends.
-func (o *object) follow(ctx context.Context, changed func()) error {
-	o.watched.Store(false)
-	err := o.watch(ctx, func() {
-		o.watched.Store(true)
-		changed()
-	})
-	if ctx.Err() == nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("watch %s: %w", o, err)
-	}
-	return nil
-}
-
-// kind is a pointer to a type of k8s.io/api.
-type kind[T any] interface {
+// pointerTo is a pointer to a type of k8s.io/api.
+type pointerTo[T any] interface {
 	*T
 	metav1.Object
 	DeepCopy() *T
 }
 
-// newObject keeps an object as shape leaves it. Whatever shape does not touch,
-// such as annotations, stays as others have set it.
-func newObject[T any, P kind[T]](c *installers.Client, apiVersion, plural string, shape func(P)) *object {
-	client := installers.For[T](c, apiVersion, plural).In(namespace).Selecting("", "metadata.name="+name)
-	return &object{
-		plural: plural,
-		repair: func(ctx context.Context) error { return repair(ctx, client, shape) },
-		watch: func(ctx context.Context, changed func()) error {
-			return client.Watch(ctx, func(watch.EventType, *T) error {
-				changed()
-				return nil
-			})
-		},
-	}
+// objects are those of one kind that make up default/kubernetes.
+type objects[T any, P pointerTo[T]] struct {
+	plural string
+	client installers.ResourceClient[T]
+	// present says that one has been seen or made, which never happens if the operator
+	// has turned its API off. watched says that the watch has shown one.
+	present, watched atomic.Bool
 }
 
-func repair[T any, P kind[T]](ctx context.Context, client installers.ResourceClient[T], shape func(P)) error {
-	got, err := client.Get(ctx, name)
+func newObjects[T any, P pointerTo[T]](c *installers.Client, apiVersion, plural, labels, fields string) *objects[T, P] {
+	return &objects[T, P]{plural: plural, client: installers.For[T](c, apiVersion, plural).In(namespace).Selecting(labels, fields)}
+}
+
+func (o *objects[T, P]) unwatched() bool { return o.present.Load() && !o.watched.Load() }
+
+// follow calls changed after each change to one of the objects, until ctx ends.
+func (o *objects[T, P]) follow(ctx context.Context, changed func()) error {
+	o.watched.Store(false)
+	err := o.client.Watch(ctx, func(watch.EventType, *T) error {
+		o.watched.Store(true)
+		changed()
+		return nil
+	})
+	if ctx.Err() == nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("watch %s: %w", o.plural, err)
+	}
+	return nil
+}
+
+// repair makes an object as shape leaves it. Whatever shape does not touch, such as
+// annotations, stays as others have set it.
+func (o *objects[T, P]) repair(ctx context.Context, name string, shape func(P)) error {
+	got, err := o.client.Get(ctx, name)
+	if err == nil {
+		o.present.Store(true)
+		err = o.update(ctx, got, shape)
+	}
 	if apierrors.IsNotFound(err) {
-		return create(ctx, client, shape)
+		err = o.create(ctx, name, shape)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("publish %s %s/%s: %w", o.plural, namespace, name, err)
 	}
-	want := P(got).DeepCopy()
+	return nil
+}
+
+func (o *objects[T, P]) update(ctx context.Context, got P, shape func(P)) error {
+	want := P(got.DeepCopy())
 	if shape(want); equality.Semantic.DeepEqual(got, want) {
 		return nil
 	}
-	_, err = client.Update(ctx, want)
+	_, err := o.client.Update(ctx, want)
 	if cause, ok := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); ok && cause.Field == "addressType" {
 		// A slice cannot move between IPv4 and IPv6.
-		if err = client.Delete(ctx, name); err == nil {
-			err = create(ctx, client, shape)
+		if err = o.client.Delete(ctx, got.GetName()); err == nil {
+			err = o.create(ctx, got.GetName(), shape)
 		}
 	}
 	return err
 }
 
-func create[T any, P kind[T]](ctx context.Context, client installers.ResourceClient[T], shape func(P)) error {
+func (o *objects[T, P]) create(ctx context.Context, name string, shape func(P)) error {
 	obj := P(new(T))
 	obj.SetName(name)
 	shape(obj)
-	_, err := client.Create(ctx, obj)
+	_, err := o.client.Create(ctx, obj)
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
 		if details := status.ErrStatus.Details; details == nil || details.Kind != "namespaces" {
-			return errNotServed
+			return nil // its API is off
 		}
 	}
+	if err == nil {
+		o.present.Store(true)
+	}
 	return err
+}
+
+// prune deletes the objects whose names are spare.
+func (o *objects[T, P]) prune(ctx context.Context, spare func(name string) bool) error {
+	for obj, err := range o.client.List(ctx) {
+		if err == nil && spare(P(obj).GetName()) {
+			err = o.client.Delete(ctx, P(obj).GetName())
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("delete spare %s: %w", o.plural, err)
+		}
+	}
+	return nil
 }

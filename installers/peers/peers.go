@@ -1,143 +1,132 @@
-// Package peers holds this server's lease, and publishes the servers that are
-// alive as Service, Endpoints and EndpointSlice default/kubernetes.
+// Package peers shows which servers are alive. It serves the kind Peer, and keeps
+// Service, Endpoints and EndpointSlice default/kubernetes pointing at the servers of
+// this store.
+//
+// Every server has it: core installs it, from core.PeersConfig.
 package peers
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
-	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/outrigger-project/outrigger/installers"
-	"github.com/outrigger-project/outrigger/internal/work"
 	"github.com/outrigger-project/outrigger/store/lease"
 )
 
-// Config describes this server.
+// EndpointsCheck names the readiness check that waits for default/kubernetes.
+const EndpointsCheck = "endpoints"
+
+// Config describes this server. It has either Site or Replicas.
 type Config struct {
-	// Address is where clients reach it. It may be a loopback address.
-	Address netip.AddrPort
-	// Interval is the time between renewals of its lease. The default is 10 seconds.
+	// Self has the address at which clients reach the server, which may be a loopback
+	// one. Without an address, the server publishes nothing.
+	Self lease.Lease
+	// Interval is the time between renewals. It is required.
 	Interval time.Duration
+
+	// Site holds the peers of a server that has a store of its own.
+	Site *Site
+	// Replicas holds the leases of the servers that share a store. This server
+	// holds one while Ready returns nil.
+	Replicas lease.Shared
+	Ready    func(context.Context) error
+
+	// MasterCount, if positive, keeps at most that many addresses in the Endpoints,
+	// and ignores the leases. NoEndpoints leaves default/kubernetes to someone else.
+	MasterCount int
+	NoEndpoints bool
 }
+
+// Site is the functions that the kind Peer is served from. None hands out a key.
+type Site struct {
+	// Members returns all servers, this one included.
+	Members func(context.Context) []Member
+	// Changed returns a channel that is closed when that answer may have changed.
+	Changed func() <-chan struct{}
+	// Remove removes another member for good.
+	Remove func(ctx context.Context, name string, dryRun bool) error
+	// Send sends a request's path and query to another member, as this server.
+	Send func(name string, r *http.Request) (*http.Response, error)
+}
+
+// Member is a server, as a Peer shows it.
+type Member struct {
+	Name    string
+	Address netip.AddrPort
+	Version string
+	State   State
+	// Message says why it is Lost, if that is known.
+	Message   string
+	InvitedBy string
+	// Self marks this server, and Replica one of the same shared store.
+	Self, Replica bool
+}
+
+// State says whether a member holds its lease.
+type State string
+
+// The states.
+const (
+	Alive State = "Alive"
+	// Left is a member that said that it stops.
+	Left State = "Left"
+	// Lost is a member that has not been heard from in time.
+	Lost State = "Lost"
+)
 
 // New returns the installer. It writes only when an object is not as it should be.
 func New(cfg Config) installers.APIInstaller {
-	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
-		return newServer(cfg).install(c)
-	})
+	cfg.Self.Address = netip.AddrPortFrom(cfg.Self.Address.Addr().Unmap().WithZone(""), cfg.Self.Address.Port())
+	return installers.APIInstallFunc(cfg.install)
 }
 
-type server struct {
-	leases   lease.Store
-	self     lease.Lease
-	interval time.Duration
-}
-
-func newServer(cfg Config) *server {
-	address := netip.AddrPortFrom(cfg.Address.Addr().Unmap().WithZone(""), cfg.Address.Port())
-	// No other server can open this one's store, so its own name will do for both.
-	name := address.String()
-	return &server{
-		self:     lease.Lease{Name: name, Address: address, Store: name},
-		interval: cmp.Or(cfg.Interval, 10*time.Second),
-	}
-}
-
-func (s *server) install(c *installers.Container) ([]string, error) {
-	// Endpoints refuse such an address, so the server would never become ready.
-	if ip := s.self.Address.Addr(); ip.IsLinkLocalUnicast() || ip.IsMulticast() {
-		return nil, fmt.Errorf("advertise %s: Endpoints cannot hold a link-local or multicast address; advertise another, such as 127.0.0.1", ip)
-	}
-	if err := s.renew(); err != nil {
+func (cfg Config) install(_ context.Context, c *installers.Container) ([]string, error) {
+	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	objects := s.objects(c.Client)
-	c.Tasks = append(c.Tasks, installers.Task{Name: "endpoints", Run: func(ctx context.Context) error {
-		return s.run(ctx, c, objects)
-	}})
-	c.ReadinessChecks = append(c.ReadinessChecks, installers.Check{Name: "endpoints", Ready: func(context.Context) error {
-		for _, o := range objects {
-			if !o.published.Load() {
-				return fmt.Errorf("%s is not published yet", o)
-			}
-		}
-		return nil
-	}})
-	// The objects stay as they are: nobody can read them while the only server of
-	// their store is down, and so a restart writes nothing.
-	c.Cleanups = append(c.Cleanups, func(context.Context) error {
-		s.leases.Release(s.self.Name)
-		return nil
-	})
-	return []string{fmt.Sprintf("lease for %s, published at /api/v1/namespaces/%s/endpoints/%s", s.self.Address, namespace, name)}, nil
+	self := newPresence(cfg, c.Log)
+	site := cfg.Site
+	if cfg.Replicas != nil {
+		site = followReplicas(cfg, c)
+	}
+	resource, err := newKind(site).resource()
+	if err != nil {
+		return nil, err
+	}
+	c.Resources = append(c.Resources, resource)
+	lines := []string{"Peer at /apis/" + apiVersion + "/" + resource.Plural}
+	if !cfg.Self.Address.IsValid() {
+		return lines, nil
+	}
+
+	var endpoints *publisher
+	if !cfg.NoEndpoints {
+		endpoints = newPublisher(cfg, self, c)
+		endpoints.install(c, site)
+		lines = append(lines, fmt.Sprintf("the address %s in /api/v1/namespaces/%s/endpoints/%s", cfg.Self.Address, namespace, name))
+	}
+	// Otherwise no other server can read this one's store, so there is nobody to tell
+	// that it runs or stops: it needs no timer, and a restart writes nothing.
+	if cfg.Replicas != nil || cfg.MasterCount > 0 {
+		c.Tasks = append(c.Tasks, installers.Task{Name: "lease", Run: func(ctx context.Context) error { return self.run(ctx, endpoints) }})
+	}
+	return lines, nil
 }
 
-func (s *server) renew() error { return s.leases.Renew(s.self, s.interval) }
-
-// run looks at an object when it or the leases have changed, and at no other time.
-func (s *server) run(ctx context.Context, c *installers.Container, objects []*object) error {
-	var queue *work.Queue[*object]
-	queue = work.New(work.Config[*object]{Name: "endpoints", Workers: len(objects), Log: c.Log, Handle: func(ctx context.Context, o *object) error {
-		// Renewing first means that a server that was suspended never unlists itself.
-		if err := s.renew(); err != nil {
-			return err
-		}
-		again, err := o.publish(ctx)
-		if again {
-			queue.AddAfter(o, time.Second)
-		}
-		return err
-	}})
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return queue.Run(ctx) })
-	for _, o := range objects {
-		group.Go(func() error { return o.follow(ctx, func() { queue.Add(o) }) })
+func (cfg Config) check() error {
+	address := cfg.Self.Address
+	switch ip := address.Addr(); {
+	case cfg.Interval <= 0 || (cfg.Site == nil) == (cfg.Replicas == nil) || cfg.Replicas != nil && cfg.Ready == nil:
+		return errors.New("track peers: set Interval, and either Site, or Replicas and Ready")
+	case !address.IsValid() || cfg.NoEndpoints:
+	case ip.IsUnspecified() || address.Port() == 0:
+		return fmt.Errorf("advertise %s: clients cannot connect to that; give an IP address and a port", address)
+	case ip.IsLinkLocalUnicast() || ip.IsMulticast(): // the server would never become ready
+		return fmt.Errorf("advertise %s: Endpoints cannot hold a link-local or multicast address; advertise another, such as 127.0.0.1", ip)
 	}
-	group.Go(func() error {
-		return s.hold(ctx, func() {
-			for _, o := range objects {
-				queue.Add(o)
-			}
-		})
-	})
-	return group.Wait()
-}
-
-// hold renews the lease until ctx ends. It calls changed at once, and then
-// whenever the leases change.
-func (s *server) hold(ctx context.Context, changed func()) error {
-	renewals := time.NewTicker(s.interval)
-	defer renewals.Stop()
-	next := s.leases.Changed()
-	changed()
-	for {
-		select {
-		case <-renewals.C:
-			if err := s.renew(); err != nil {
-				return err
-			}
-		case <-next:
-			next = s.leases.Changed()
-			changed()
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}
-
-// addresses returns, sorted as strings, the live servers of this server's store.
-func (s *server) addresses() []string {
-	addresses := []string{}
-	for _, l := range s.leases.List() {
-		if l.Store == s.self.Store {
-			addresses = append(addresses, l.Address.Addr().String())
-		}
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
+	return nil
 }

@@ -1,6 +1,7 @@
 package peers_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -21,9 +22,13 @@ import (
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/peers"
+	"github.com/outrigger-project/outrigger/store/lease"
 )
 
-const name = "kubernetes"
+const (
+	name     = "kubernetes"
+	interval = 10 * time.Second
+)
 
 type server struct {
 	*coretest.Server
@@ -46,10 +51,26 @@ func start(t *testing.T, cfg core.Config) server {
 // advertise starts a server that opens no socket, and so can run in a synctest bubble.
 func advertise(t *testing.T, address string, cfg core.Config) server {
 	cfg.HandlerOnly = true
-	cfg.Installers = []installers.APIInstaller{peers.New(peers.Config{Address: netip.MustParseAddrPort(address)})}
+	cfg.Installers = []installers.APIInstaller{inGroup("test.example.com", alone(address))}
 	s := start(t, cfg)
 	settle()
 	return s
+}
+
+// alone describes a server with a store of its own.
+func alone(address string) peers.Config {
+	return peers.Config{Self: lease.Lease{Address: netip.MustParseAddrPort(address)}, Interval: interval, Site: &peers.Site{}}
+}
+
+// inGroup moves the kind Peer out of the way of the server's own.
+func inGroup(group string, cfg peers.Config) installers.APIInstallFunc {
+	return func(ctx context.Context, c *installers.Container) ([]string, error) {
+		lines, err := peers.New(cfg).InstallAPI(ctx, c)
+		for i := range c.Resources {
+			c.Resources[i].Group = group
+		}
+		return lines, err
+	}
 }
 
 // settle lets many leases' worth of time pass.
@@ -218,7 +239,7 @@ func TestPeers_RefusesAnAddressThatCannotBePublished(t *testing.T) {
 		"[fe80::1%eth0]:6443": "link-local",
 		"224.0.0.1:6443":      "multicast",
 	} {
-		_, err := peers.New(peers.Config{Address: netip.MustParseAddrPort(address)}).InstallAPI(t.Context(), &installers.Container{})
+		_, err := peers.New(alone(address)).InstallAPI(t.Context(), &installers.Container{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: InstallAPI = %v, want %q", address, err, want)
 		}

@@ -10,7 +10,10 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 )
 
-const serviceAccountPrefix = "system:serviceaccount:"
+const (
+	serviceAccountPrefix = "system:serviceaccount:"
+	peerPrefix           = "system:peer:"
+)
 
 // CredentialID is the key in User.Extra that tells one user's credentials apart.
 const CredentialID = "authentication.kubernetes.io/credential-id"
@@ -38,9 +41,18 @@ func ServiceAccount(user string) (namespace, name string, ok bool) {
 	return namespace, name, true
 }
 
+// Peer returns the user that another server of the site calls as.
+func Peer(name string) *request.User {
+	return &request.User{Name: peerPrefix + name, Groups: []string{"system:peers"}}
+}
+
 // Complete returns user with the group that says whether it has signed in. It
-// copies user only if that group is missing.
+// copies user only if that group is missing. A peer is left out of it, or joining
+// a site would bring whatever each server grants to all of its own users.
 func Complete(user *request.User) *request.User {
+	if strings.HasPrefix(user.Name, peerPrefix) {
+		return user
+	}
 	group := request.GroupAuthenticated
 	if user.Name == request.Anonymous {
 		group = request.GroupUnauthenticated

@@ -29,6 +29,7 @@ func TestComplete_SaysOnceWhetherAUserSignedIn(t *testing.T) {
 		{"ann", []string{in, "staff"}, []string{in, "staff"}},
 		{"ann", []string{out}, []string{out}},
 		{request.Anonymous, nil, []string{out}},
+		{identity.Peer("b").Name, identity.Peer("b").Groups, []string{"system:peers"}},
 	} {
 		if got := identity.Complete(&request.User{Name: tc.name, Groups: tc.groups}).Groups; !slices.Equal(got, tc.want) {
 			t.Errorf("groups of %s in %q = %q, want %q", tc.name, tc.groups, got, tc.want)

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -32,9 +30,12 @@ func TTL(interval time.Duration) time.Duration { return interval + interval/2 }
 // Store holds leases until they run out. Its zero value is empty and ready, and
 // it is safe for concurrent use.
 type Store struct {
-	mu      sync.Mutex
-	held    map[string]*entry
-	changed chan struct{}
+	// Changed, if set, is called when a lease begins, ends or is altered, and not on
+	// a plain renewal. It must be quick, and must not use the Store.
+	Changed func()
+
+	mu   sync.Mutex
+	held map[string]*entry
 }
 
 type entry struct {
@@ -81,27 +82,11 @@ func (s *Store) Release(name string) {
 	}
 }
 
-// List returns the live leases, in name order.
-func (s *Store) List() []Lease {
+// Held reports whether the named lease is live.
+func (s *Store) Held(name string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	leases := make([]Lease, 0, len(s.held))
-	for _, e := range s.held {
-		leases = append(leases, e.Lease)
-	}
-	slices.SortFunc(leases, func(a, b Lease) int { return strings.Compare(a.Name, b.Name) })
-	return leases
-}
-
-// Changed returns a channel that is closed when List's answer next changes, which
-// it does not on a plain renewal. Call it before List, so as to miss nothing.
-func (s *Store) Changed() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.changed == nil {
-		s.changed = make(chan struct{})
-	}
-	return s.changed
+	return s.held[name] != nil
 }
 
 func (s *Store) expire(e *entry) {
@@ -119,8 +104,7 @@ func (s *Store) remove(e *entry) {
 }
 
 func (s *Store) notify() {
-	if s.changed != nil {
-		close(s.changed)
-		s.changed = nil
+	if s.Changed != nil {
+		s.Changed()
 	}
 }

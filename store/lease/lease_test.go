@@ -3,7 +3,7 @@ package lease_test
 import (
 	"math"
 	"net/netip"
-	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,7 +14,7 @@ import (
 const interval = 10 * time.Second
 
 func at(name, address string) lease.Lease {
-	return lease.Lease{Name: name, Address: netip.MustParseAddrPort(address), Store: "one"}
+	return lease.Lease{Name: name, Address: netip.MustParseAddrPort(address)}
 }
 
 func renew(t *testing.T, s *lease.Store, l lease.Lease) {
@@ -44,8 +44,8 @@ func TestStore_ExpiresUnlessRenewed(t *testing.T) {
 				renew(t, &s, at("a", "192.0.2.1:6443"))
 				time.Sleep(tc.readAt - tc.renewAt)
 				synctest.Wait()
-				if got := s.List(); (len(got) == 1) != tc.alive {
-					t.Errorf("List after %s = %v, want alive: %t", tc.readAt, got, tc.alive)
+				if got := s.Held("a"); got != tc.alive {
+					t.Errorf("Held after %s = %t, want %t", tc.readAt, got, tc.alive)
 				}
 			})
 		})
@@ -54,33 +54,25 @@ func TestStore_ExpiresUnlessRenewed(t *testing.T) {
 
 func TestStore_TellsOfChangesButNotOfRenewals(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var s lease.Store
+		var told atomic.Bool
+		s := &lease.Store{Changed: func() { told.Store(true) }}
 		a, moved, b := at("a", "192.0.2.1:1"), at("a", "192.0.2.9:1"), at("b", "192.0.2.2:1")
-		var last []lease.Lease
 		for _, step := range []struct {
 			name string
 			do   func()
-			want []lease.Lease
+			news bool
 		}{
-			{"join", func() { renew(t, &s, b) }, []lease.Lease{b}},
-			{"second join", func() { renew(t, &s, a) }, []lease.Lease{a, b}},
-			{"renewal", func() { renew(t, &s, a) }, []lease.Lease{a, b}},
-			{"new address", func() { renew(t, &s, moved) }, []lease.Lease{moved, b}},
-			{"release", func() { s.Release("b") }, []lease.Lease{moved}},
-			{"second release", func() { s.Release("b") }, []lease.Lease{moved}},
-			{"expiry", func() { time.Sleep(2 * interval) }, nil},
+			{"join", func() { renew(t, s, b) }, true},
+			{"second join", func() { renew(t, s, a) }, true},
+			{"renewal", func() { renew(t, s, a) }, false},
+			{"new address", func() { renew(t, s, moved) }, true},
+			{"release", func() { s.Release("b") }, true},
+			{"second release", func() { s.Release("b") }, false},
+			{"expiry", func() { time.Sleep(2 * interval) }, true},
 		} {
-			changed, told := s.Changed(), false
-			step.do()
-			select {
-			case <-changed:
-				told = true
-			default:
+			if step.do(); told.Swap(false) != step.news {
+				t.Errorf("%s: told of it = %t, want %t", step.name, !step.news, step.news)
 			}
-			if got := s.List(); !slices.Equal(got, step.want) || told == slices.Equal(last, step.want) {
-				t.Errorf("after %s: List = %v, told %t; want %v", step.name, got, told, step.want)
-			}
-			last = step.want
 		}
 	})
 }

@@ -77,13 +77,17 @@ func certifyAuthority(path, name string, key *ecdsa.PrivateKey) (*authority, err
 	return a, atomicfile.Write(path, encodeCertificate(a.cert.Raw), private)
 }
 
-// sign makes a certificate that holds at any time, since a device's clock can be
+// timeless makes a certificate hold at any time, since a device's clock can be
 // wrong by decades.
-func (a *authority) sign(template *x509.Certificate, public *ecdsa.PublicKey) (*x509.Certificate, error) {
+func timeless(template *x509.Certificate) *x509.Certificate {
 	template.NotBefore = time.Unix(0, 0)
 	template.NotAfter = time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
 	template.BasicConstraintsValid = true
-	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, public, a.key)
+	return template
+}
+
+func (a *authority) sign(template *x509.Certificate, public *ecdsa.PublicKey) (*x509.Certificate, error) {
+	der, err := x509.CreateCertificate(rand.Reader, timeless(template), a.cert, public, a.key)
 	if err != nil {
 		return nil, fmt.Errorf("issue certificate for %s: %w", template.Subject.CommonName, err)
 	}

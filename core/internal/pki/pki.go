@@ -1,9 +1,9 @@
 // Package pki keeps the server's own keys and certificates, in DIR/pki.
 //
-// Three files cannot be replaced without loss: ca.key, client-ca.key and
-// service-account.key. Every other is derived from them, and is made again when
-// it is missing, damaged or out of date. Each is written atomically, after those
-// it depends on, so a first start can be cut short anywhere.
+// Four files cannot be replaced without loss: ca.key, client-ca.key,
+// service-account.key and peer.key. Every other is derived from them, and is made
+// again when it is missing, damaged or out of date. Each is written atomically,
+// after those it depends on, so a first start can be cut short anywhere.
 package pki
 
 import (

@@ -15,6 +15,10 @@ func TestBootstrap_GivesEachRoleItsRightsWithoutAController(t *testing.T) {
 		e.refuses(stranger+"get /apis", stranger+"create selfsubjectreviews.authentication.k8s.io",
 			guest+"get /controllers", guest+"list namespaces", guest+"create tokenreviews.authentication.k8s.io")
 
+		const plugin = "system:plugin:a+system:plugins "
+		e.allows(plugin + "watch peers.outrigger.io")
+		e.refuses(plugin+"delete peers.outrigger.io", plugin+"get peers.outrigger.io/proxy", guest+"list peers.outrigger.io")
+
 		for _, role := range []string{"view", "edit", "admin", "cluster-admin"} {
 			e.put("RoleBinding lab/"+role, binds("ClusterRole", role, role))
 		}

@@ -12,7 +12,8 @@ import (
 // aggregateTo, with a role's name after it, is the label that adds rules to it.
 const aggregateTo = rbacv1.GroupName + "/aggregate-to-"
 
-// defaultRoles are Kubernetes' own, cut down to the kinds that are built in.
+// defaultRoles are Kubernetes' own, cut down to the kinds that are built in, and
+// system:peer-viewer.
 func defaultRoles() []*rbacv1.ClusterRole {
 	var (
 		create = []string{"create"}
@@ -32,6 +33,7 @@ func defaultRoles() []*rbacv1.ClusterRole {
 		plainRole("system:auth-delegator", "",
 			allow(create, "authentication.k8s.io", "tokenreviews"),
 			allow(create, "authorization.k8s.io", "subjectaccessreviews")),
+		plainRole("system:peer-viewer", "", allow(read, "outrigger.io", "peers")),
 
 		plainRole("system:aggregate-to-view", "view",
 			allow(read, "", "configmaps", "endpoints", "events", "namespaces", "namespaces/status",
@@ -74,6 +76,7 @@ func defaultBindings() []*rbacv1.ClusterRoleBinding {
 		bindGroups("system:public-info-viewer", request.GroupAuthenticated, request.GroupUnauthenticated),
 		bindGroups("system:discovery", request.GroupAuthenticated),
 		bindGroups("system:basic-user", request.GroupAuthenticated),
+		bindGroups("system:peer-viewer", "system:plugins"),
 	}
 }
 
