@@ -42,7 +42,7 @@ func serve(ctx context.Context, cfg core.Config, level slog.Level, stdout, stder
 	klog.SetSlogLogger(cfg.Logger)
 	server, err := core.New(cfg)
 	if err != nil {
-		return err
+		return blameEtcd(err)
 	}
 	log.release()
 
