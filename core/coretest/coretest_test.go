@@ -1,0 +1,95 @@
+package coretest_test
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/outrigger-project/outrigger/core"
+	"github.com/outrigger-project/outrigger/core/coretest"
+	"github.com/outrigger-project/outrigger/installers"
+)
+
+// doomed is a test that is meant to fail.
+type doomed struct {
+	testing.TB
+	failure string
+}
+
+func (d *doomed) Fatalf(format string, args ...any) {
+	d.failure = fmt.Sprintf(format, args...)
+	runtime.Goexit()
+}
+
+func wantFailure(t *testing.T, want string, test func(testing.TB)) {
+	t.Helper()
+	d, ended := &doomed{TB: t}, make(chan struct{})
+	go func() {
+		defer close(ended)
+		test(d)
+	}()
+	<-ended
+	if !strings.Contains(d.failure, want) {
+		t.Errorf("the failure is %q, want %q", d.failure, want)
+	}
+}
+
+func TestServer_LastsAsLongAsItsTest(t *testing.T) {
+	var server *coretest.Server
+	dataDir := t.TempDir()
+	configMaps := func() installers.ResourceClient[corev1.ConfigMap] {
+		return installers.For[corev1.ConfigMap](server.Client(), "v1", "configmaps").In("default")
+	}
+	t.Run("first boot", func(t *testing.T) {
+		server = coretest.StartConfig(t, core.Config{DataDir: dataDir})
+		if _, err := configMaps().Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kept"}}); err != nil {
+			t.Fatal(err)
+		}
+		resp, err := server.HTTPClient().Get(server.URL() + "/api/v1/secrets")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+		if resp.StatusCode != http.StatusForbidden {
+			t.Errorf("HTTPClient gets %s, want 403", resp.Status)
+		}
+	})
+	if conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL(), "https://")); err == nil {
+		conn.Close()
+		t.Error("the server has outlived its test")
+	}
+	server = coretest.StartConfig(t, core.Config{DataDir: server.DataDir})
+	if _, err := configMaps().Get(t.Context(), "kept"); err != nil {
+		t.Errorf("after a reboot: %v", err)
+	}
+}
+
+type Pump struct{}
+
+func TestStart_FailsWithTheCause(t *testing.T) {
+	wantFailure(t, "needs a group and a version", func(t testing.TB) { coretest.Start(t, installers.Kind[Pump, struct{}]{}) })
+}
+
+func TestBuildPlugins_FailsWithTheCause(t *testing.T) {
+	wantFailure(t, "no main packages", func(t testing.TB) { coretest.BuildPlugins(t, "errors") })
+}
+
+func TestWait_FailsWithWhatItLastSaw(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pumps := installers.Kind[Pump, struct{}]{APIVersion: "boat.example.com/v1"}
+		client := pumps.Client(coretest.StartConfig(t, core.Config{HandlerOnly: true, Installers: []installers.APIInstaller{pumps}}).Client())
+		if _, err := client.Create(t.Context(), &installers.Object[Pump, struct{}]{ObjectMeta: metav1.ObjectMeta{Name: "bilge"}}); err != nil {
+			t.Fatal(err)
+		}
+		wantFailure(t, "bilge has not been reconciled", func(t testing.TB) { coretest.WaitReady(t, client, "bilge") })
+		wantFailure(t, `"fuel" not found`, func(t testing.TB) { coretest.WaitReady(t, client, "fuel") })
+		wantFailure(t, "bilge is still there", func(t testing.TB) { coretest.WaitGone(t, client, "bilge") })
+	})
+}
