@@ -44,7 +44,7 @@ type Authorizer func(context.Context, Access) (Decision, error)
 func Authorization(authorize Authorizer) Filter {
 	return func(next http.Handler) http.Handler {
 		return withUser(func(w http.ResponseWriter, r *http.Request, info *request.Info) {
-			err := authorize.require(r.Context(), Access{
+			err := authorize.Require(r.Context(), Access{
 				User: info.User, Verb: info.Verb, Path: info.Path,
 				Group: info.Group, Version: info.Version, Resource: info.Resource, Subresource: info.Subresource,
 				Namespace: info.AuthorizedIn, Name: info.Name,
@@ -58,8 +58,8 @@ func Authorization(authorize Authorizer) Filter {
 	}
 }
 
-// require returns nil if a is allowed, and else a 403.
-func (authorize Authorizer) require(ctx context.Context, a Access) error {
+// Require returns nil if a is allowed, and else a 403 that says who could not do what.
+func (authorize Authorizer) Require(ctx context.Context, a Access) error {
 	decision, err := authorize(ctx, a)
 	if err != nil {
 		decision = Decision{Reason: err.Error()}

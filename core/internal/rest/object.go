@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/filters"
 )
 
 // keeper holds the one object that a request is about. It is a stored object,
@@ -58,6 +59,15 @@ func (x *exchange) put(ctx context.Context, write writer) error {
 	}
 	opts.Complaints = complaints
 	return x.replyResult(write(ctx, obj, opts))
+}
+
+// authorizeCreate keeps the right to change objects from being one to add them.
+func (x *exchange) authorizeCreate(ctx context.Context) error {
+	info := x.info
+	return x.Authorize.Require(ctx, filters.Access{
+		User: info.User, Verb: "create", Path: info.Path,
+		Group: info.Group, Version: info.Version, Resource: info.Resource, Namespace: info.Namespace, Name: info.Name,
+	})
 }
 
 func (x *exchange) replyResult(result *registry.Result, err error) error {

@@ -45,6 +45,7 @@ func (x *exchange) writeOptions() (registry.Options, error) {
 		FieldManager:    cmp.Or(o.FieldManager, programName(x.r.UserAgent()), "unknown"),
 		FieldValidation: o.FieldValidation,
 		Force:           o.Force != nil && *o.Force,
+		BeforeCreate:    x.authorizeCreate,
 	}, err
 }
 

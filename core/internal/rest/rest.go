@@ -13,6 +13,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 )
@@ -21,6 +22,8 @@ import (
 type Handler struct {
 	Catalog  *catalog.Catalog
 	Registry *registry.Registry
+	// Authorize is asked when an update or a patch turns out to be a create.
+	Authorize filters.Authorizer
 	// Log is told of the failures that are the server's own.
 	Log *slog.Logger
 }

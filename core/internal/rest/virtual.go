@@ -151,6 +151,9 @@ func (v virtual) apply(ctx context.Context, config *unstructured.Unstructured, o
 		return &unstructured.Unstructured{Object: object.MergePatch(obj.Object, config.Object)}, nil
 	}, opts)
 	if apierrors.IsNotFound(err) && v.storage.Create != nil && v.ref.Subresource == "" {
+		if err := v.authorizeCreate(ctx); err != nil {
+			return nil, err
+		}
 		return v.create(ctx, config, opts)
 	}
 	return result, err
