@@ -46,20 +46,29 @@ func addClientCAs(pool *x509.CertPool, path string) error {
 
 // protect returns routes behind the filter chain.
 func (s *Server) protect(routes *router.Router) (http.Handler, error) {
-	return filters.Chain(filters.Config{
+	chain, err := filters.Chain(filters.Config{
 		Context:        filters.ContextConfig{Timeout: s.cfg.RequestTimeout, LongRunning: routes.LongRunning, Log: s.cfg.Logger},
 		AllowedOrigins: s.cfg.CORSAllowedOrigins,
 		Limits:         filters.Limits{Reads: s.cfg.MaxRequestsInFlight, Writes: s.cfg.MaxMutatingRequestsInFlight, Reserved: callbackPool},
 		Unprotected:    routes.Unprotected,
-		Authenticate:   s.authenticate,
-		Authorize:      s.authorize,
+		Authenticate:   s.caughtUp(s.authenticate),
+		Authorize:      s.authorizer.Authorize,
 		Filters:        append([]filters.Filter{loopback.Track}, s.cfg.Filters...),
 	}, routes)
+	if err != nil || s.site == nil {
+		return chain, err
+	}
+	return s.site.Serve(chain), nil
 }
 
 func (s *Server) authenticate(r *http.Request) (*request.User, error) {
 	if call := loopback.From(r.Context()); call != nil {
 		return call.User, nil
+	}
+	if s.site != nil {
+		if peer, err := s.site.Authenticate(r); peer != nil || err != nil {
+			return peer, err
+		}
 	}
 	return s.authenticator.Request(r)
 }

@@ -69,11 +69,14 @@ func (s *Server) openAPIs(ctx context.Context) (err error) {
 	}
 
 	s.followers = []controller.Loop{s.authorizer.Run, webhooks.Run, definitions.Run}
-	s.controllers.loops = []controller.Loop{
+	s.controllers.work = s.alone("controllers",
 		gc.New(st, cat, reg, log).Run, namespaces.NewDeleter(st, cat, reg, time.Now, log).Run,
 		s.authorizer.RunAggregation, quota.New(st, cat, reg, log).Run,
+	)
+	s.workers = []controller.Loop{
+		s.alone("reconcilers", reconcile.New(st, cat, reg, log).Run, expiry.New(st, cat, reg, time.Now, log).Run),
+		s.installed.RunTasks,
 	}
-	s.workers = []controller.Loop{reconcile.New(st, cat, reg, log).Run, expiry.New(st, cat, reg, time.Now, log).Run, s.installed.RunTasks}
 
 	return errors.Join(
 		s.installBuiltIn(ctx, "definitions", definitions),

@@ -105,7 +105,7 @@ func (c Config) Complete() (Config, error) {
 	c.ServiceClusterIPRange = cmp.Or(c.ServiceClusterIPRange, "10.0.0.0/24")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 
-	for _, check := range []func() error{c.checkAddresses, c.checkLimits, c.Etcd.check, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check, c.completePeers} {
+	for _, check := range []func() error{c.checkAddresses, c.checkLimits, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check, c.completePeers} {
 		if err := check(); err != nil {
 			return Config{}, err
 		}

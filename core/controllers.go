@@ -31,7 +31,7 @@ func (s ControllerState) check() error {
 
 // controllers runs the controllers, and serves /controllers.
 type controllers struct {
-	loops    []controller.Loop
+	work     controller.Loop
 	disabled bool
 	// started is closed by start.
 	started  chan struct{}
@@ -51,7 +51,7 @@ func newControllers(state ControllerState, shutDown func()) *controllers {
 func (c *controllers) run(ctx context.Context) error {
 	select {
 	case <-c.started:
-		return controller.Run(ctx, c.loops...)
+		return c.work(ctx)
 	case <-ctx.Done():
 		return nil
 	}

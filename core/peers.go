@@ -85,7 +85,7 @@ func (s *Server) openPeers(ctx context.Context) error {
 
 	if len(s.cfg.Etcd.Servers) > 0 {
 		cfg.Self.Name, cfg.Ready = cmp.Or(own.Name, replicaName(cfg.Self.Address)), s.readyForClients
-		// REPLICAS
+		cfg.Replicas = s.etcd.Leases()
 	} else {
 		if err := s.openSite(ctx, cfg.Self.Address); err != nil {
 			return err

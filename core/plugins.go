@@ -28,18 +28,25 @@ func (s *Server) openPlugins(ctx context.Context) (err error) {
 	return s.installBuiltIn(ctx, "plugins", s.plugins)
 }
 
-func (s *Server) installPlugin(ctx context.Context, name, _ string, installer installers.APIInstaller, unprotected []string) error {
-	return s.installed.Install(ctx, install.Request{
+func (s *Server) installPlugin(ctx context.Context, name, digest string, installer installers.APIInstaller, unprotected []string) error {
+	err := s.installed.Install(ctx, install.Request{
 		Source:      catalog.Source{Origin: catalog.Plugin, Name: name},
 		Installer:   installer,
 		Client:      installers.NewClient(s.wire.To(s.asPlugin(name))),
 		Unprotected: func(path string) bool { return slices.Contains(unprotected, path) },
 		Grant:       func(groups []string) { s.authorizer.GrantGroups(pluginUser(name), groups) },
 	})
+	if err == nil && s.agreement != nil {
+		s.agreement.SetPlugin(name, digest)
+	}
+	return err
 }
 
 func (s *Server) uninstallPlugin(ctx context.Context, name string) error {
 	defer s.authorizer.GrantGroups(pluginUser(name), nil)
+	if s.agreement != nil {
+		s.agreement.SetPlugin(name, "")
+	}
 	return s.installed.Uninstall(ctx, catalog.Source{Origin: catalog.Plugin, Name: name})
 }
 

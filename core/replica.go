@@ -2,10 +2,145 @@ package core
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"syscall"
+	"time"
 
+	"github.com/outrigger-project/outrigger/core/internal/controller"
+	"github.com/outrigger-project/outrigger/core/internal/replica"
+	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/filters"
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/store"
 )
 
-func (s *Server) authorize(ctx context.Context, access filters.Access) (filters.Decision, error) {
-	return s.authorizer.Authorize(ctx, access)
+// This file holds what changes when the store is etcd, and other servers share it.
+
+func (s *Server) openEtcd(ctx context.Context) error {
+	if err := s.lockDataDir(); err != nil {
+		return err
+	}
+	shared, err := s.cfg.Etcd.open(ctx, s.cfg.DataDir, s.cfg.Logger)
+	if err != nil {
+		return err
+	}
+	s.etcd, s.store = shared, shared
+	return nil
+}
+
+// lockDataDir does for a replica what bbolt's own lock does otherwise.
+func (s *Server) lockDataDir() error {
+	dir, err := os.Open(s.cfg.DataDir)
+	if err != nil {
+		return fmt.Errorf("open the data directory: %w", err)
+	}
+	s.closers = append(s.closers, dir.Close)
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil { //nolint:gosec // a descriptor fits
+		return fmt.Errorf("lock %s: %w; each replica needs a data directory of its own", s.cfg.DataDir, err)
+	}
+	return nil
+}
+
+func (s *Server) openReplica(context.Context) error {
+	if s.etcd == nil {
+		return nil
+	}
+	keys, err := s.keys.Digest()
+	if err != nil {
+		return err
+	}
+	s.agreement = replica.New(keys, func(ctx context.Context, note []byte, seen func([][]byte)) error {
+		return s.etcd.Attend(ctx, s.leaseTTL(), note, seen)
+	}, s.cfg.Logger)
+
+	s.registry.Share(s.etcd.Sync)
+	s.registry.Await(s.installed.Groups())
+	s.followers = append(s.followers, s.installed.Groups().Run)
+	return nil
+}
+
+// leaseTTL is how long the others wait for a replica that has died.
+func (s *Server) leaseTTL() time.Duration { return s.cfg.Peers.Interval * 3 / 2 }
+
+// caughtUp has a replica learn what the others have written of roles, definitions
+// and webhooks, before a request is judged by them. Probes do not wait for that.
+func (s *Server) caughtUp(authenticate filters.Authenticator) filters.Authenticator {
+	if s.etcd == nil {
+		return authenticate
+	}
+	return func(r *http.Request) (*request.User, error) {
+		// First, since a token that cannot be checked for now must not get a 401.
+		if !router.IsProbe(request.From(r.Context()).Path) {
+			if err := s.registry.CatchUp(r.Context()); err != nil {
+				return nil, err
+			}
+		}
+		return authenticate(r)
+	}
+}
+
+// compare keeps the replica's standing among the others current.
+func (s *Server) compare(ctx context.Context) error {
+	if s.agreement == nil {
+		return nil
+	}
+	return s.agreement.Run(ctx)
+}
+
+// whileInStep runs work, unless the server is a replica that differs from the others.
+func (s *Server) whileInStep(ctx context.Context, work controller.Loop) error {
+	if s.agreement == nil {
+		return work(ctx)
+	}
+	return s.agreement.WhileInStep(ctx, work)
+}
+
+// alone returns a loop that runs loops on just one of the store's servers at a time.
+func (s *Server) alone(office string, loops ...controller.Loop) controller.Loop {
+	work := func(ctx context.Context) error { return controller.Run(ctx, throughOutages(loops)...) }
+	if s.etcd == nil {
+		return work
+	}
+	elected := func(ctx context.Context) error {
+		s.cfg.Logger.Info("this replica is elected", "to run", office)
+		defer s.cfg.Logger.Info("this replica has stepped down", "from", office)
+		// What it decides rests on mirrors, which an outage may have left behind.
+		for s.registry.CatchUp(ctx) != nil {
+			if !pause(ctx, outagePause) {
+				return nil
+			}
+		}
+		return work(ctx)
+	}
+	return func(ctx context.Context) error {
+		return s.whileInStep(ctx, func(ctx context.Context) error { return s.etcd.Lead(ctx, office, s.leaseTTL(), elected) })
+	}
+}
+
+const outagePause = time.Second
+
+// throughOutages has each loop start again when it fails because the store is out
+// of reach.
+func throughOutages(loops []controller.Loop) (lasting []controller.Loop) {
+	for _, loop := range loops {
+		lasting = append(lasting, func(ctx context.Context) error {
+			for {
+				if err := loop(ctx); !errors.Is(err, store.ErrUnavailable) || !pause(ctx, outagePause) {
+					return err
+				}
+			}
+		})
+	}
+	return lasting
+}
+
+func (s *Server) replicaChecks() []installers.Check {
+	if s.etcd == nil {
+		return nil
+	}
+	return []installers.Check{{Name: "etcd", Ready: s.registry.CatchUp}, {Name: "replica", Ready: s.agreement.Check}}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/namespaces"
-	"github.com/outrigger-project/outrigger/installers"
 )
 
 // Run serves until ctx ends, Close is called, or an administrator deletes
@@ -27,9 +26,10 @@ func (s *Server) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, s.shutDown)()
 
 	// Each layer needs those before it, and so stops before them.
-	stopFollowers := s.start(s.followers...)
+	stopFollowers := s.start(throughOutages(s.followers)...)
 	stopPlugins := s.start(s.plugins.Run)
 	err := s.serve(s.serving)
+	s.door.shut()
 	return errors.Join(err, stopPlugins(), s.installed.Close(ctx), stopFollowers())
 }
 
@@ -63,13 +63,13 @@ func (s *Server) serve(ctx context.Context) error {
 		})
 	}
 	if s.endpoint != nil {
-		run(func(ctx context.Context) error { return s.endpoint.serve(ctx, s.handler, s.cfg.Logger) })
+		run(func(ctx context.Context) error { return s.endpoint.serve(ctx, s.Handler(), s.cfg.Logger) })
 	}
 	run(func(ctx context.Context) error {
 		if !s.retryBootstrap(ctx, failure) {
 			return nil
 		}
-		return controller.Run(ctx, append(s.workers, s.complete)...)
+		return controller.Run(ctx, append(throughOutages(s.workers), s.complete)...)
 	})
 	return group.Wait()
 }
@@ -84,19 +84,27 @@ func (s *Server) bootstrap(ctx context.Context) error {
 // retryBootstrap goes on after a failure, such as a full disk, which leaves the
 // server able to read. It reports false if ctx ends first.
 func (s *Server) retryBootstrap(ctx context.Context, failure error) bool {
-	for pause := time.Second; failure != nil; pause = min(2*pause, 5*time.Minute) {
+	for wait := time.Second; failure != nil; wait = min(2*wait, 5*time.Minute) {
 		if ctx.Err() == nil {
-			s.cfg.Logger.Error("cannot create the default namespaces and roles", "error", failure, "retryIn", pause)
+			s.cfg.Logger.Error("cannot create the default namespaces and roles", "error", failure, "retryIn", wait)
 		}
-		select {
-		case <-time.After(pause):
-			failure = s.bootstrap(ctx)
-		case <-ctx.Done():
+		if !pause(ctx, wait) {
 			return false
 		}
+		failure = s.bootstrap(ctx)
 	}
 	close(s.bootstrapped)
 	return true
+}
+
+// pause waits, and reports false if ctx ends first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // complete starts the controllers once they can know every kind.
@@ -108,36 +116,5 @@ func (s *Server) complete(ctx context.Context) error {
 	}
 	runtimeConfig(s.cfg.RuntimeConfig).warnUnused(s.catalog.Table(), s.cfg.Logger)
 	close(s.ready)
-	return s.controllers.run(ctx)
-}
-
-func (s *Server) liveness() []installers.Check {
-	return []installers.Check{
-		{Name: "ping", Ready: func(context.Context) error { return nil }},
-		{Name: "store", Ready: func(context.Context) error { return s.store.Err() }},
-	}
-}
-
-func (s *Server) readiness() []installers.Check {
-	reached := func(name string, point <-chan struct{}, until string) installers.Check {
-		return installers.Check{Name: name, Ready: func(context.Context) error {
-			select {
-			case <-point:
-				return nil
-			default:
-				return errors.New(until)
-			}
-		}}
-	}
-	checks := append(s.liveness(),
-		reached("bootstrap", s.bootstrapped, "the default namespaces and roles are not there yet"),
-		reached("plugins", s.plugins.Settled(), "the plugins are starting"),
-		installers.Check{Name: "shutdown", Ready: func(context.Context) error {
-			if s.serving.Err() != nil {
-				return errors.New("the server is shutting down")
-			}
-			return nil
-		}},
-	)
-	return append(checks, s.installed.Checks()...)
+	return controller.Run(ctx, throughOutages([]controller.Loop{s.compare, s.controllers.run})...)
 }

@@ -30,9 +30,11 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/install"
 	"github.com/outrigger-project/outrigger/core/internal/loopback"
 	"github.com/outrigger-project/outrigger/core/internal/openapi"
+	"github.com/outrigger-project/outrigger/core/internal/peering"
 	"github.com/outrigger-project/outrigger/core/internal/pki"
 	"github.com/outrigger-project/outrigger/core/internal/rbac"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/core/internal/replica"
 	"github.com/outrigger-project/outrigger/core/internal/rest"
 	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/core/internal/serviceaccount"
@@ -40,15 +42,27 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/plugins/host"
+	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt"
+	"github.com/outrigger-project/outrigger/store/etcd"
 )
+
+// engine is a store that can say why it has stopped.
+type engine interface {
+	store.Store
+	Err() error
+}
 
 // Server is an API server. It works while Run does.
 type Server struct {
 	cfg      Config
-	store    *bolt.Store
+	store    engine
 	catalog  *catalog.Catalog
 	registry *registry.Registry
+
+	// etcd and agreement are set if the server is a replica.
+	etcd      *etcd.Store
+	agreement *replica.Agreement
 
 	keys          *pki.PKI
 	clientCAs     *x509.CertPool
@@ -59,11 +73,12 @@ type Server struct {
 	listener net.Listener
 	endpoint *endpoint // nil if the server is only a handler
 	handler  http.Handler
+	door     door
 	wire     *loopback.Wire
 	client   *installers.Client
 	caller   webhook.Caller
 
-	peering     peering
+	site        *peering.Site // nil on a replica
 	installed   *install.Set
 	plugins     *host.Host
 	controllers *controllers
@@ -103,13 +118,13 @@ func New(cfg Config) (*Server, error) {
 func (s *Server) open(ctx context.Context) error {
 	s.client = installers.NewClient(s.wire.To(s.as(&request.User{Name: "system:apiserver", Groups: []string{request.GroupMasters}})))
 	s.controllers = newControllers(s.cfg.Controllers, s.shutDown)
-	if err := s.openData(); err != nil {
+	if err := s.openData(ctx); err != nil {
 		return err
 	}
 	if err := s.openAccess(); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{s.openEndpoint, s.openAPIs, s.openPeers, s.openPlugins} {
+	for _, step := range []func(context.Context) error{s.openEndpoint, s.openAPIs, s.openReplica, s.openPeers, s.openPlugins} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -117,18 +132,29 @@ func (s *Server) open(ctx context.Context) error {
 	return s.openRoutes()
 }
 
-func (s *Server) openData() (err error) {
+func (s *Server) openData(ctx context.Context) (err error) {
 	if err := os.MkdirAll(s.cfg.DataDir, 0o700); err != nil {
 		return fmt.Errorf("create the data directory: %w; name a folder that the server may write to", err)
 	}
-	// The store's lock also guards the keys.
-	if s.store, err = bolt.Open(filepath.Join(s.cfg.DataDir, "store.db"), bolt.Options{Log: s.cfg.Logger}); err != nil {
+	if err := s.openStore(ctx); err != nil { // its lock also guards the keys
 		return err
 	}
 	s.catalog = catalog.New(runtimeConfig(s.cfg.RuntimeConfig).enabled)
 	s.registry = registry.New(s.store, s.catalog, time.Now)
 	s.keys, err = pki.Open(s.cfg.DataDir)
 	return err
+}
+
+func (s *Server) openStore(ctx context.Context) error {
+	if len(s.cfg.Etcd.Servers) > 0 {
+		return s.openEtcd(ctx)
+	}
+	local, err := bolt.Open(filepath.Join(s.cfg.DataDir, "store.db"), bolt.Options{Log: s.cfg.Logger})
+	if err != nil {
+		return err
+	}
+	s.store = local
+	return nil
 }
 
 func (s *Server) openEndpoint(ctx context.Context) (err error) {
@@ -148,7 +174,7 @@ func (s *Server) openRoutes() (err error) {
 	version := Version()
 	s.handler, err = s.protect(router.New(router.Config{
 		Catalog: s.catalog,
-		REST:    &rest.Handler{Catalog: s.catalog, Registry: s.registry, Log: s.cfg.Logger},
+		REST:    &rest.Handler{Catalog: s.catalog, Registry: s.registry, Authorize: s.authorizer.Authorize, Log: s.cfg.Logger},
 		OpenAPI: openapi.New(s.catalog, version.GitVersion, s.cfg.Logger),
 		Version: version, Live: s.liveness, Ready: s.readiness, Controllers: s.controllers,
 		Complete: s.plugins.Settled(), Serving: s.serving,
@@ -158,7 +184,7 @@ func (s *Server) openRoutes() (err error) {
 
 // Handler returns the whole API, filters included. For client certificates to
 // count, its TLS server must ask for them, with tls.RequestClientCert.
-func (s *Server) Handler() http.Handler { return s.handler }
+func (s *Server) Handler() http.Handler { return s.door.before(s.handler) }
 
 // Client returns a client with every right, which needs no network.
 func (s *Server) Client() *installers.Client { return s.client }
@@ -194,6 +220,7 @@ func (s *Server) release() error {
 	s.running.Lock()
 	defer s.running.Unlock()
 	s.used = true
+	s.door.shut()
 
 	var errs []error
 	if s.listener != nil {

@@ -81,6 +81,12 @@ func (f *serveFlags) config() (core.Config, error) {
 	if c.Installers, err = f.optional.installers(); err != nil {
 		return c, err
 	}
+	if err := checkPeerFlags(c); err != nil {
+		return c, err
+	}
+	if err := checkEtcdFlags(c.Etcd); err != nil {
+		return c, err
+	}
 	return c, blameFlag(c)
 }
 

@@ -39,7 +39,7 @@ type Queue[K comparable] struct {
 	workers sync.WaitGroup
 
 	mu      sync.Mutex
-	ctx     context.Context // Run's, and nil before it
+	ctx     context.Context // Run's, and nil outside it
 	items   map[K]*item
 	ready   []K
 	running int
@@ -69,9 +69,6 @@ func (q *Queue[K]) Add(key K) { q.AddAfter(key, 0) }
 func (q *Queue[K]) AddAfter(key K, d time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.stopped() {
-		return
-	}
 	if q.items[key] == nil {
 		q.items[key] = &item{}
 	}
@@ -79,7 +76,7 @@ func (q *Queue[K]) AddAfter(key K, d time.Duration) {
 }
 
 // Run handles keys until ctx ends, and returns nil once the calls in progress
-// have returned. Keys that are left are dropped. It may be called only once.
+// have returned. Keys that are left are due when it is called again.
 func (q *Queue[K]) Run(ctx context.Context) error {
 	q.mu.Lock()
 	q.ctx = ctx
@@ -89,12 +86,16 @@ func (q *Queue[K]) Run(ctx context.Context) error {
 	q.mu.Unlock()
 
 	<-ctx.Done()
-	q.mu.Lock()
-	for _, it := range q.items {
-		it.stopTimer()
-	}
-	q.mu.Unlock()
+	q.mu.Lock()   // whoever saw ctx alive has hired by now
+	q.mu.Unlock() //nolint:staticcheck // see above
 	q.workers.Wait()
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.ctx = nil
+	for key, it := range q.items {
+		q.schedule(key, it, 0)
+	}
 	return nil
 }
 
@@ -102,7 +103,7 @@ func (q *Queue[K]) stopped() bool { return q.ctx != nil && q.ctx.Err() != nil }
 
 func (q *Queue[K]) schedule(key K, it *item, d time.Duration) {
 	switch at := time.Now().Add(d); {
-	case it.due, q.stopped():
+	case it.due:
 	case d <= 0:
 		it.stopTimer()
 		it.due = true
@@ -153,9 +154,8 @@ func (q *Queue[K]) take() (key K, ok bool) {
 	defer q.mu.Unlock()
 	if len(q.ready) == 0 || q.stopped() {
 		q.running--
-		q.ready = nil
 		if len(q.items) == 0 {
-			q.items = map[K]*item{} // a map never shrinks, and a burst may have grown it
+			q.ready, q.items = nil, map[K]*item{} // a map never shrinks, and a burst may have grown it
 		}
 		return key, false
 	}

@@ -155,3 +155,30 @@ func TestQueue_RunWaitsForCallsAndDropsTheRest(t *testing.T) {
 		j.want(t, 0)
 	})
 }
+
+func TestQueue_TakesUpWhatWasLeftWhenRunAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := newJournal(1, func(ctx context.Context, _ string, call int) error {
+			if call == 1 {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		})
+		runFor := func(d time.Duration) {
+			ctx, cancel := context.WithTimeout(t.Context(), d)
+			defer cancel()
+			_ = j.Run(ctx)
+		}
+		j.Add("interrupted")
+		j.Add("queued")
+		j.AddAfter("timed", time.Hour)
+		runFor(time.Second)
+		j.Add("meanwhile")
+		runFor(time.Second)
+
+		slices.Sort(j.keys)
+		if want := []string{"interrupted", "interrupted", "meanwhile", "queued", "timed"}; !slices.Equal(j.keys, want) {
+			t.Errorf("handled %q, want %q", j.keys, want)
+		}
+	})
+}

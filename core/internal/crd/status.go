@@ -29,7 +29,7 @@ func (d *Definitions) settleStatus(ctx context.Context, w *registry.Write) error
 			return err
 		}
 	}
-	if err := w.View.Lock(ctx, collection+"/"+groupOf(w.Ref.Name)); err != nil {
+	if err := w.View.LockEverywhere(ctx, collection+"/"+groupOf(w.Ref.Name)); err != nil {
 		return err
 	}
 	return edit(w.Object, func(crd *v1.CustomResourceDefinition) {

@@ -3,14 +3,15 @@ package install
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
+	"github.com/outrigger-project/outrigger/core/internal/mirror"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -34,25 +35,57 @@ type group struct {
 // groups keeps the group records. Changes must not overlap.
 type groups struct {
 	store store.Store
+	log   *slog.Logger
+	// mirror brings in the changes of other servers on the same store.
+	mirror *mirror.Mirror
 
 	mu    sync.RWMutex
 	known map[string]group
 }
 
-func loadGroups(ctx context.Context, st store.Store, log *slog.Logger) (*groups, error) {
-	g := &groups{store: st, known: map[string]group{}}
-	for record, err := range controller.Records(ctx, st, store.Range{Collection: groupsCollection}) {
-		if err != nil {
-			return nil, err
+func loadGroups(ctx context.Context, st store.Store, log *slog.Logger) (g *groups, err error) {
+	g = &groups{store: st, log: log, known: map[string]group{}}
+	g.mirror, err = mirror.Load(ctx, st, groupsCollection, func(changes []mirror.Change) {
+		for _, change := range changes {
+			g.remember(change.ID, change.Record)
 		}
+	})
+	return g, err
+}
+
+// remember takes in a record, which is nil if it is gone.
+func (g *groups) remember(id string, record *store.Record) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch name := id[1:]; {
+	case record == nil:
+		delete(g.known, name)
+	case record.Version == store.Present || record.Version > g.known[name].version || g.known[name].version == store.Present:
 		loaded := group{version: record.Version}
 		if err := json.Unmarshal(record.Body, &loaded); err != nil {
-			log.Warn("the record of an API group's owner is unreadable; the next to serve the group takes it", "record", record.Key)
-			loaded = group{version: store.Present}
+			g.log.Warn("the record of an API group's owner is unreadable; the next to serve the group takes it", "group", name)
 		}
-		g.known[record.Key.ID[1:]] = loaded
+		g.known[name] = loaded
 	}
-	return g, nil
+}
+
+// retrying calls change again, with the record read anew, for as long as another
+// server's write gets in its way.
+func (g *groups) retrying(ctx context.Context, change func() error) error {
+	for {
+		err := change()
+		conflict, ok := errors.AsType[*store.ConflictError](err)
+		if !ok {
+			return err
+		}
+		record, err := g.store.Get(ctx, conflict.Key)
+		if controller.Damaged(err) {
+			record = &store.Record{Version: store.Present}
+		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		g.remember(conflict.Key.ID, record)
+	}
 }
 
 func groupKey(name string) store.Key { return store.Key{Collection: groupsCollection, ID: "/" + name} }
@@ -72,62 +105,9 @@ func (g *groups) get(name string) group {
 	return g.known[name]
 }
 
-// checkFree refuses a plugin a group that is not wholly its own, since it gets
-// every right there.
-func (g *groups) checkFree(table *catalog.Table, source catalog.Source, resources []installers.Resource) error {
-	if source.Origin != catalog.Plugin {
-		return nil
-	}
-	for _, name := range groupsOf(resources) {
-		if owner := g.get(name).Plugin; owner != "" && owner != source.Name {
-			return fmt.Errorf("API group %q belongs to plugin %q; choose another group, or remove that plugin's file and run: kubectl delete plugin %[2]s", name, owner)
-		}
-		for _, other := range table.Resources() {
-			if other.Group == name && other.Source != source {
-				return fmt.Errorf("API group %q is in use by %s; choose another group", name, other.Source)
-			}
-		}
-	}
-	return nil
-}
-
-// claim checks the descriptions that have changed, and records them. A plugin
-// takes its groups. An embedder's installer frees them of an absent plugin.
-func (g *groups) claim(ctx context.Context, source catalog.Source, resources []installers.Resource) error {
-	if source.Origin == catalog.BuiltIn {
-		return nil
-	}
-	next := map[string]group{}
-	for _, name := range groupsOf(resources) {
-		next[name] = group{Plugin: pluginName(source), Resources: map[string]string{}}
-		if source.Origin != catalog.Plugin { // installers can share a group
-			maps.Copy(next[name].Resources, g.get(name).Resources)
-		}
-	}
-	for i := range resources {
-		r := &resources[i]
-		digest, err := checkDescription(ctx, g.store, r, g.get(r.Group).Resources[r.Plural])
-		if err != nil {
-			return fmt.Errorf("describe %s: %w", r.GroupResource(), err)
-		}
-		next[r.Group].Resources[r.Plural] = digest
-	}
-	for _, name := range g.ownedBy(pluginName(source)) {
-		for plural := range g.get(name).Resources {
-			if _, kept := next[name].Resources[plural]; !kept {
-				if err := checkDropped(ctx, g.store, name, plural); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return g.save(ctx, next)
-}
-
 // save writes the records that differ. One with no resources is removed.
 func (g *groups) save(ctx context.Context, next map[string]group) error {
 	var ops []store.Op
-	var names []string
 	for name, record := range next {
 		old := g.get(name)
 		if old.Plugin == record.Plugin && maps.Equal(old.Resources, record.Resources) {
@@ -141,7 +121,7 @@ func (g *groups) save(ctx context.Context, next map[string]group) error {
 			}
 			op.Action, op.Value = store.Put, store.Value{Body: body}
 		}
-		ops, names = append(ops, op), append(names, name)
+		ops = append(ops, op)
 	}
 	if len(ops) == 0 {
 		return nil
@@ -151,12 +131,11 @@ func (g *groups) save(ctx context.Context, next map[string]group) error {
 	if err != nil {
 		return fmt.Errorf("record API groups: %w", err)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for i, name := range names {
-		g.known[name] = group{Plugin: next[name].Plugin, Resources: next[name].Resources, version: first + store.Version(i)}
-		if ops[i].Action == store.Delete {
-			delete(g.known, name)
+	for i, op := range ops {
+		if op.Action == store.Delete {
+			g.remember(op.Key.ID, nil)
+		} else {
+			g.remember(op.Key.ID, &store.Record{Version: first + store.Version(i), Value: op.Value})
 		}
 	}
 	return nil
@@ -181,31 +160,4 @@ func (g *groups) ownedBy(plugin string) (names []string) {
 		}
 	}
 	return names
-}
-
-// Owners returns the plugin that owns each group, present or not.
-func (s *Set) Owners() map[string]string { return s.groups.owners() }
-
-// Release frees a plugin's groups for others. Its objects stay in the store.
-func (s *Set) Release(ctx context.Context, plugin string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	next := map[string]group{}
-	for _, name := range s.groups.ownedBy(plugin) {
-		next[name] = group{}
-	}
-	return s.groups.save(ctx, next)
-}
-
-// GroupOwner says who, other than CustomResourceDefinitions, has an API group.
-func (s *Set) GroupOwner(name string) (owner string, taken bool) {
-	if plugin := s.groups.get(name).Plugin; plugin != "" {
-		return catalog.Source{Origin: catalog.Plugin, Name: plugin}.String(), true
-	}
-	for _, r := range s.cfg.Catalog.Table().Resources() {
-		if r.Group == name && r.Source.Origin != catalog.CRD {
-			return r.Source.String(), true
-		}
-	}
-	return "", false
 }

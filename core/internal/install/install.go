@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/mirror"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/store"
@@ -73,6 +74,10 @@ func (s *Set) Admit(reg *registry.Registry) {
 	reg.Use(registry.Validate, s.validate)
 }
 
+// Groups returns the mirror that brings in other servers' claims to API groups.
+// It needs to run only if the store is shared.
+func (s *Set) Groups() *mirror.Mirror { return s.groups.mirror }
+
 // Install puts an installer into service, in place of any from the same source.
 // If it fails, the old one stays.
 func (s *Set) Install(ctx context.Context, req Request) error {
@@ -128,7 +133,8 @@ func (s *Set) activate(ctx context.Context, next *installation, req Request) (ol
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change := map[catalog.Source]catalog.Entry{next.source: entry}
-	if err := s.groups.checkFree(s.cfg.Catalog.Table(), next.source, next.Resources); err != nil {
+	checkFree := func() error { return s.groups.checkFree(s.cfg.Catalog.Table(), next.source, next.Resources) }
+	if err := checkFree(); err != nil {
 		return nil, err
 	}
 	if err := s.cfg.Catalog.Check(change); err != nil {
@@ -138,7 +144,12 @@ func (s *Set) activate(ctx context.Context, next *installation, req Request) (ol
 	if err := s.cfg.SetAuthenticators(next.source.String(), next.Authenticators); err != nil {
 		return nil, err
 	}
-	err := s.groups.claim(ctx, next.source, next.Resources)
+	err := s.groups.retrying(ctx, func() error {
+		if err := checkFree(); err != nil {
+			return err
+		}
+		return s.groups.claim(ctx, next.source, next.Resources)
+	})
 	if err == nil {
 		if req.Grant != nil {
 			req.Grant(groupsOf(next.Resources))

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -29,12 +30,14 @@ type Mirror struct {
 	mu       sync.Mutex
 	position store.Version
 	advanced chan struct{}
+	// interrupt has Run stop waiting, and note how far the store has come.
+	interrupt context.CancelFunc
 }
 
 // Load calls apply with what the collection holds, and returns a Mirror whose
 // Run goes on from there. Calls of apply never overlap.
 func Load(ctx context.Context, st store.Store, collection string, apply func([]Change)) (*Mirror, error) {
-	m := &Mirror{store: st, collection: collection, apply: apply, known: map[string]store.Version{}, advanced: make(chan struct{})}
+	m := &Mirror{store: st, collection: collection, apply: apply, known: map[string]store.Version{}, advanced: make(chan struct{}), interrupt: func() {}}
 	if err := m.reload(ctx); err != nil {
 		return nil, fmt.Errorf("load %s: %w", collection, err)
 	}
@@ -75,23 +78,57 @@ func (m *Mirror) Wait(ctx context.Context, v store.Version) error {
 	}
 }
 
+// CatchUp returns once every change up to v has been applied, in whichever
+// collection v itself was made. The store's watchers must be able to see v.
+func (m *Mirror) CatchUp(ctx context.Context, v store.Version) error {
+	for patience := 10 * time.Millisecond; ; patience = min(2*patience, time.Minute) {
+		m.mu.Lock()
+		position, advanced, interrupt := m.position, m.advanced, m.interrupt
+		m.mu.Unlock()
+		if position >= v {
+			return nil
+		}
+		interrupt()
+		select {
+		case <-advanced:
+		case <-time.After(patience): // the watcher was behind, and may have found nothing since
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
 func (m *Mirror) follow(ctx context.Context) error {
 	watcher, err := m.store.Watch(ctx, store.Range{Collection: m.collection}, m.position)
 	if err != nil {
 		return err
 	}
 	defer watcher.Close()
-	for {
-		events, err := watcher.Next(ctx)
-		if err != nil {
+	for wait := m.nextWait(ctx); ; {
+		events, err := watcher.Next(wait)
+		if err != nil && (wait.Err() == nil || ctx.Err() != nil) {
 			return err
 		}
-		changes := make([]Change, len(events))
-		for i, e := range events {
-			changes[i] = Change{ID: e.Key.ID, Record: e.New}
+		if wait.Err() != nil {
+			wait = m.nextWait(ctx)
 		}
-		m.advance(changes, events[len(events)-1].Version)
+		if len(events) > 0 {
+			changes := make([]Change, len(events))
+			for i, e := range events {
+				changes[i] = Change{ID: e.Key.ID, Record: e.New}
+			}
+			m.note(changes)
+		}
+		m.advance(watcher.Position())
 	}
+}
+
+func (m *Mirror) nextWait(ctx context.Context) context.Context {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.interrupt()
+	ctx, m.interrupt = context.WithCancel(ctx)
+	return ctx
 }
 
 // reload applies the difference between a snapshot and what was applied before.
@@ -117,11 +154,12 @@ func (m *Mirror) reload(ctx context.Context) error {
 			changes = append(changes, Change{ID: id})
 		}
 	}
-	m.advance(changes, query.At)
+	m.note(changes)
+	m.advance(query.At)
 	return nil
 }
 
-func (m *Mirror) advance(changes []Change, position store.Version) {
+func (m *Mirror) note(changes []Change) {
 	for _, c := range changes {
 		if c.Record == nil {
 			delete(m.known, c.ID)
@@ -130,10 +168,14 @@ func (m *Mirror) advance(changes []Change, position store.Version) {
 		}
 	}
 	m.apply(changes)
+}
 
+func (m *Mirror) advance(position store.Version) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.position = position
-	close(m.advanced)
-	m.advanced = make(chan struct{})
+	if position > m.position {
+		m.position = position
+		close(m.advanced)
+		m.advanced = make(chan struct{})
+	}
 }

@@ -176,3 +176,19 @@ func TestMirror_ReportsAStoreThatFails(t *testing.T) {
 		}
 	})
 }
+
+func TestCatchUp_ReachesAVersionOfAnotherCollection(t *testing.T) {
+	test(t, bolt.Options{}, func(e *env) {
+		m := e.load(e.apply)
+		e.run(m)
+		e.set(roles, "a", "1")
+		start := time.Now()
+		if err := m.CatchUp(e.Context(), e.set("other", "b", "2")); err != nil || e.state["a"] != "1" {
+			e.Fatalf("CatchUp = %v with the state %v, want a=1", err, e.state)
+		}
+		synctest.Wait()
+		if err := m.CatchUp(e.Context(), e.set("other", "b", "3")); err != nil || time.Since(start) > time.Second {
+			e.Errorf("CatchUp of an idle mirror = %v after %s", err, time.Since(start))
+		}
+	})
+}

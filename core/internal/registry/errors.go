@@ -34,6 +34,12 @@ func storeError(err error) error {
 		return apierrors.NewRequestEntityTooLargeError(err.Error())
 	case errors.Is(err, store.ErrInvalid):
 		return apierrors.NewBadRequest(err.Error())
+	case errors.Is(err, store.ErrUnconfirmed): // with no Retry-After, or clients would repeat the write
+		return apierrors.NewServiceUnavailable(err.Error())
+	case errors.Is(err, store.ErrUnavailable):
+		unavailable := apierrors.NewServiceUnavailable(err.Error())
+		unavailable.ErrStatus.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
+		return unavailable
 	case errors.Is(err, store.ErrClosed):
 		return apierrors.NewServiceUnavailable("the server is shutting down")
 	}

@@ -30,6 +30,8 @@ type Registry struct {
 	stages  [phases][]Stage
 	mirrors map[string][]*mirror.Mirror
 	locks   locks
+	// sync is set if the store is shared.
+	sync func(context.Context) (store.Version, error)
 }
 
 // New returns a registry of the catalog's resources. Objects get their
@@ -117,6 +119,9 @@ type Options struct {
 	Complaints []string
 	// Force lets an apply take fields from other managers.
 	Force bool
+	// BeforeCreate, if set, can refuse a Replace or an Apply that would create
+	// the object.
+	BeforeCreate func(context.Context) error
 	// SkipAdmission leaves out the Mutate and Validate phases, for the server's
 	// own bookkeeping.
 	SkipAdmission bool

@@ -17,6 +17,8 @@ type View struct {
 	registry *Registry
 	dryRun   bool
 	ops      []store.Op
+	// turns are committed with ops, if those change anything.
+	turns []store.Op
 	// written holds the objects that await their resourceVersion.
 	written []written
 	locked  []string
@@ -56,7 +58,7 @@ func (r *Registry) Transact(ctx context.Context, dryRun bool, build func(*View) 
 func (v *View) attempt(ctx context.Context, build func(*View) error) error {
 	switch err := build(v); {
 	case err != nil:
-		return err
+		return storeError(err) // a stage may have read the store itself
 	case v.stale:
 		return errRetry
 	case v.dryRun || !slices.ContainsFunc(v.ops, func(op store.Op) bool { return op.Action != store.Check }):
@@ -66,7 +68,7 @@ func (v *View) attempt(ctx context.Context, build func(*View) error) error {
 }
 
 func (v *View) commit(ctx context.Context) error {
-	first, err := v.registry.store.Commit(ctx, v.ops)
+	first, err := v.registry.store.Commit(ctx, append(v.ops, v.turns...))
 	if err != nil {
 		return storeError(err)
 	}

@@ -146,6 +146,7 @@ func (w *Write) normalize(ctx context.Context) error {
 		return err
 	}
 	w.Object.SetNamespace(w.Ref.Namespace)
+	w.dropRepeatedOwners(ctx)
 	w.separateStatus()
 	w.resetSystemFields()
 	if err := shape.Default(w.Object); err != nil {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -77,8 +78,12 @@ func New(cfg Config) *Router {
 // Reserved reports whether path is the server's own, so that no installer's route
 // may have it.
 func Reserved(path string) bool {
+	return IsProbe(path) || slices.Contains([]string{"", "api", "apis", "openapi", "swaggerapi", "version", "controllers"}, firstSegment(path))
+}
+
+func firstSegment(path string) string {
 	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	return slices.Contains([]string{"", "api", "apis", "openapi", "swaggerapi", "version", "healthz", "livez", "readyz", "controllers"}, first)
+	return first
 }
 
 func (r *Router) ServeHTTP(w http.ResponseWriter, req *http.Request) {
@@ -131,7 +136,18 @@ func (r *Router) dispatch(h http.Handler, w http.ResponseWriter, req *http.Reque
 	if info.LongRunning {
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
-		defer context.AfterFunc(r.cfg.Serving, cancel)()
+		interrupted := make(chan struct{})
+		stop := context.AfterFunc(r.cfg.Serving, func() {
+			defer close(interrupted)
+			cancel()
+			// A context does not wake a handler that is reading from its client.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now()) // fails only where there is no connection
+		})
+		defer func() {
+			if !stop() {
+				<-interrupted // w must not be used once its handler has returned
+			}
+		}()
 		req = req.WithContext(ctx)
 	}
 	h.ServeHTTP(w, req)

@@ -33,7 +33,13 @@ type Env struct {
 // New returns an Env that lasts as long as the test.
 func New(t testing.TB) *Env {
 	t.Helper()
-	st, err := bolt.Open(filepath.Join(t.TempDir(), "store.db"), bolt.Options{})
+	return NewWith(t, bolt.Options{})
+}
+
+// NewWith is New with a store that is tuned, such as one with a short history.
+func NewWith(t testing.TB, opts bolt.Options) *Env {
+	t.Helper()
+	st, err := bolt.Open(filepath.Join(t.TempDir(), "store.db"), opts)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,194 @@
+// Package replica finds out whether the servers on one store are alike. Each
+// publishes a profile of its keys and plugins. The profile that most of them have
+// is the standard, or in a tie the one that has been there longest. So a stray
+// replica steps aside, and a rolling upgrade always leaves one in step.
+package replica
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Profile is what replicas must have in common. Its JSON is read by other
+// releases, during an upgrade.
+type Profile struct {
+	// Keys is a digest of the public halves of the server's keys.
+	Keys string `json:"keys"`
+	// Plugins holds the digest of each served plugin's executable, by name.
+	Plugins map[string]string `json:"plugins,omitempty"`
+}
+
+// Attend publishes a note until ctx ends, and shows seen everyone's, oldest first.
+type Attend func(ctx context.Context, note []byte, seen func(notes [][]byte)) error
+
+// Agreement is one replica's standing among the others.
+type Agreement struct {
+	attend Attend
+	log    *slog.Logger
+
+	mu  sync.Mutex
+	own Profile
+	// republish ends the attendance with a profile that is out of date.
+	republish context.CancelFunc
+	// objection is nil while the replica is in step, and changed is closed when
+	// that starts or ends.
+	objection error
+	changed   chan struct{}
+}
+
+var errNotCompared = errors.New("this replica has not compared itself with the others yet")
+
+// New returns the standing of a replica that has the given keys and no plugins.
+func New(keys string, attend Attend, log *slog.Logger) *Agreement {
+	return &Agreement{
+		attend: attend, log: log, own: Profile{Keys: keys, Plugins: map[string]string{}},
+		republish: func() {}, objection: errNotCompared, changed: make(chan struct{}),
+	}
+}
+
+// SetPlugin records which executable a plugin is served from, or "" for none.
+func (a *Agreement) SetPlugin(name, digest string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.own.Plugins[name] == digest {
+		return
+	}
+	a.own.Plugins = maps.Clone(a.own.Plugins)
+	if a.own.Plugins[name] = digest; digest == "" {
+		delete(a.own.Plugins, name)
+	}
+	a.republish()
+}
+
+// Run keeps the standing current until ctx ends.
+func (a *Agreement) Run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		current, republish := context.WithCancel(ctx)
+		a.mu.Lock()
+		own := a.own
+		a.republish = republish
+		a.mu.Unlock()
+
+		note, err := json.Marshal(own)
+		if err == nil {
+			err = a.attend(current, note, func(notes [][]byte) { a.settle(own.objectionTo(standard(notes, own))) })
+		}
+		outdated := current.Err() != nil
+		republish()
+		if !outdated {
+			return fmt.Errorf("compare with the other replicas: %w", err)
+		}
+	}
+	return nil
+}
+
+// Check returns nil if the replica is in step, and else how it differs.
+func (a *Agreement) Check(context.Context) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.objection
+}
+
+// WhileInStep runs work whenever the replica is in step, and cancels it when that
+// ends. It returns when ctx has ended, or work has returned by itself.
+func (a *Agreement) WhileInStep(ctx context.Context, work func(context.Context) error) error {
+	for ctx.Err() == nil {
+		a.mu.Lock()
+		objection, changed := a.objection, a.changed
+		a.mu.Unlock()
+
+		current, cancel := context.WithCancel(ctx)
+		var watcher sync.WaitGroup
+		watcher.Go(func() {
+			defer cancel()
+			select {
+			case <-changed:
+			case <-current.Done():
+			}
+		})
+		var err error
+		if objection == nil {
+			err = work(current)
+		} else {
+			<-current.Done()
+		}
+		interrupted := current.Err() != nil
+		cancel()
+		watcher.Wait()
+		if !interrupted {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Agreement) settle(objection error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch before := a.objection; {
+	case objection != nil && (before == nil || before.Error() != objection.Error()):
+		a.log.Error("this replica differs from the others, and is not ready", "error", objection)
+	case objection == nil && before != nil && !errors.Is(before, errNotCompared):
+		a.log.Info("this replica is like the others again")
+	}
+	if (objection == nil) != (a.objection == nil) {
+		close(a.changed)
+		a.changed = make(chan struct{})
+	}
+	a.objection = objection
+}
+
+// standard returns the profile that counts, or own if none can be read.
+func standard(notes [][]byte, own Profile) Profile {
+	var profiles []Profile
+	for _, note := range notes {
+		var p Profile
+		if json.Unmarshal(note, &p) == nil {
+			profiles = append(profiles, p)
+		}
+	}
+	best, most := own, 0
+	for _, p := range profiles {
+		alike := 0
+		for _, other := range profiles {
+			if p.objectionTo(other) == nil {
+				alike++
+			}
+		}
+		if alike > most {
+			best, most = p, alike
+		}
+	}
+	return best
+}
+
+func (p Profile) objectionTo(standard Profile) error {
+	if p.Keys != standard.Keys {
+		return errors.New("its keys are not those of the other replicas; stop it, and replace the pki folder in its data directory with a copy of theirs")
+	}
+	names := slices.Concat(slices.Collect(maps.Keys(p.Plugins)), slices.Collect(maps.Keys(standard.Plugins)))
+	slices.Sort(names)
+	var differences []string
+	for _, name := range slices.Compact(names) {
+		switch own, theirs := p.Plugins[name], standard.Plugins[name]; {
+		case own == theirs:
+		case own == "":
+			differences = append(differences, fmt.Sprintf("%q is not served here", name))
+		case theirs == "":
+			differences = append(differences, fmt.Sprintf("%q is served only here", name))
+		default:
+			differences = append(differences, fmt.Sprintf("%q is another executable", name))
+		}
+	}
+	if differences == nil {
+		return nil
+	}
+	return fmt.Errorf("its plugins are not those of the other replicas (%s); give all of them the same plugin files", strings.Join(differences, ", "))
+}
