@@ -53,7 +53,7 @@ func TestPolicy_RunsAPluginAsItsUser(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t)
 	e.put("probe", e.binary("1"), 0o755)
-	e.start().configure("user: 54321:54321")
+	e.start().configure("user: 54321:54321\nmemoryLimit: 256Mi")
 	if os.Geteuid() != 0 {
 		e.await(stateFailed, "must run as root")
 		return
@@ -66,6 +66,7 @@ func TestPolicy_RunsAPluginAsItsUser(t *testing.T) {
 	e.expect("write", "$TMPDIR/f", "^200")
 	e.expect("as-self", "/", "system:plugin:probe")
 	e.expect("read", "../.installed/probe/record.json", "permission denied")
+	e.expect("read", "/proc/self/limits", "Max data size +268435456 +268435456")
 }
 
 func TestPolicy_LimitsMemory(t *testing.T) {

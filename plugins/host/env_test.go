@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		probePath = filepath.Join(dir, "probe")
 		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", probePath, "../internal/probe")
-		build.Stderr = os.Stderr
+		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 		err = build.Run()
 	}
 	if err != nil {

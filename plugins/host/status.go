@@ -22,6 +22,8 @@ type pluginObject = installers.Object[pluginSpec, pluginStatus]
 
 // pluginSpec is all that the API can ask of a plugin. It names no file.
 type pluginSpec struct {
+	_ struct{} `doc:"What an administrator asks of a plugin. All else is in its NAME.yaml."`
+
 	Disabled     bool   `json:"disabled,omitempty" doc:"Stops the plugin, and lifts its admission hooks from others' kinds. Its stored objects can still be read."`
 	RestartToken string `json:"restartToken,omitempty" maxLength:"128" doc:"Any change to this text restarts the plugin, and tries its files again."`
 }

@@ -118,7 +118,7 @@ func (s *stream) flush() {
 	if s.last = line; structured {
 		s.last = ""
 	}
-	if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+	if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") || strings.HasPrefix(line, "runtime/cgo: ") {
 		s.fatal = line
 	}
 }

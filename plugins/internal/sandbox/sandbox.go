@@ -69,7 +69,7 @@ func Start(c *Command) (*Process, error) {
 		_ = cmd.Process.Kill()                    // in case it has left its group
 		cut()
 	})
-	err = errors.Join(tie(p.pid, theirs, ours), limitMemory(p.pid, c.Memory))
+	err = tie(p.pid, theirs, ours)
 	go func() {
 		defer close(p.done)
 		err := cmd.Wait()

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// spawn starts cmd as c's user and within c's paths.
+// spawn starts cmd as c's user, and within c's memory and paths.
 func spawn(cmd *exec.Cmd, c *Command) error {
 	if c.User != nil {
 		// The user cannot pass through the data directory, so both the executable
@@ -32,6 +32,11 @@ func spawn(cmd *exec.Cmd, c *Command) error {
 		cmd.Path = fmt.Sprintf("/proc/self/fd/%d/%s", 2+len(cmd.ExtraFiles), filepath.Base(c.Path))
 		cmd.Args[0] = cmd.Path
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: c.User.UID, Gid: c.User.GID, Groups: c.User.Groups}
+	}
+	if c.Memory != 0 {
+		if err := limitMemory(cmd, c.Memory); err != nil {
+			return err
+		}
 	}
 	if c.User == nil && c.Paths == nil {
 		return cmd.Start()
@@ -93,13 +98,16 @@ func tie(group int, lifeline ...*os.File) error {
 
 // limitMemory uses RLIMIT_DATA, which needs no control group and, unlike
 // RLIMIT_AS, does not count the address space that runtimes merely reserve.
-func limitMemory(pid int, bytes int64) error {
-	if bytes == 0 {
-		return nil
+//
+// Go cannot set a limit between fork and exec, so a shell does. To set it from
+// outside would be late and, for another user's process, would take a
+// capability that root lacks in a container.
+func limitMemory(cmd *exec.Cmd, bytes int64) error {
+	const shell = "/bin/sh"
+	if _, err := os.Stat(shell); err != nil {
+		return fmt.Errorf("limit memory: %w; install a shell, or remove memoryLimit", err)
 	}
-	if err := unix.Prlimit(pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: uint64(bytes), Max: uint64(bytes)}, nil); err != nil {
-		return fmt.Errorf("limit memory: %w; for another user's process, the server needs CAP_SYS_RESOURCE", err)
-	}
+	cmd.Path, cmd.Args = shell, []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$0"`, bytes>>10), cmd.Path}
 	return nil
 }
 

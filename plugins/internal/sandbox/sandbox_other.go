@@ -19,9 +19,6 @@ func spawn(cmd *exec.Cmd, c *Command) error {
 // tie leaves it to the process to notice that its lifeline has closed.
 func tie(int, ...*os.File) error { return nil }
 
-// limitMemory has nothing to do, since spawn refuses a limit.
-func limitMemory(int, int64) error { return nil }
-
 // Resident returns 0, for unknown.
 func Resident(int) int64 { return 0 }
 
