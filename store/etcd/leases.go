@@ -29,7 +29,6 @@ type leases struct {
 // storedLease is the value of a lease's key, which has the name.
 type storedLease struct {
 	Address netip.AddrPort `json:"address"`
-	Store   string         `json:"store"`
 	Version string         `json:"version"`
 }
 
@@ -38,7 +37,7 @@ func (l *leases) Renew(ctx context.Context, renewed lease.Lease, interval time.D
 	if renewed.Name == "" || ttl <= 0 {
 		return fmt.Errorf("%w: a lease needs a name and a positive interval", store.ErrInvalid)
 	}
-	value, err := json.Marshal(storedLease{Address: renewed.Address, Store: renewed.Store, Version: renewed.Version})
+	value, err := json.Marshal(storedLease{Address: renewed.Address, Version: renewed.Version})
 	if err != nil {
 		return err
 	}
@@ -75,7 +74,7 @@ func (l *leases) Follow(ctx context.Context, changed func([]lease.Lease)) error 
 				l.store.cfg.Log.Warn("leaving out a lease that cannot be read", "key", string(kv.Key), "error", err)
 				continue
 			}
-			live = append(live, lease.Lease{Name: string(kv.Key[len(dir):]), Address: stored.Address, Store: stored.Store, Version: stored.Version})
+			live = append(live, lease.Lease{Name: string(kv.Key[len(dir):]), Address: stored.Address, Version: stored.Version})
 		}
 		changed(live)
 		return true
