@@ -71,6 +71,9 @@ func (p *presence) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, max(lease.TTL(p.cfg.Interval)-p.cfg.Interval, minFarewell))
 	defer cancel()
 	if p.cfg.Ready(ctx) != nil {
+		if ctx.Err() != nil { // no answer is not a no: if it lasts, the lease runs out
+			return ctx.Err()
+		}
 		return p.withdraw(ctx)
 	}
 	p.withdrawn = false

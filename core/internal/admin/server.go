@@ -67,9 +67,9 @@ func (s *Server) Run(ctx context.Context) error {
 		return errors.Join(fmt.Errorf("accept on %s: %w", s.path(), err), server.Close())
 	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if server.Shutdown(ctx) != nil {
+	if server.Shutdown(draining) != nil {
 		_ = server.Close() // its error is the listener's, which is closed already
 	}
 	<-failed

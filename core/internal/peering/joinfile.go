@@ -47,8 +47,11 @@ func parseJoinFile(text string) (*joinFile, error) {
 	for line := range strings.Lines(text) {
 		number++
 		// No field holds a space or a quote, so whichever ones a copy has gained can go.
-		line, _, _ = strings.Cut(strings.Map(keepVisible, line), "#")
-		if line == "" {
+		line = strings.Map(keepVisible, line)
+		if strings.LastIndex(line, "address:") > 0 && !strings.HasPrefix(line, "#address:") {
+			return nil, fmt.Errorf("line %d: the lines have run together, as from echo without quotes; %s", number, remedy)
+		}
+		if line, _, _ = strings.Cut(line, "#"); line == "" {
 			continue
 		}
 		field, value, _ := strings.Cut(line, ":")

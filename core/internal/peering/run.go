@@ -51,12 +51,12 @@ func (s *Site) survey(ctx context.Context, running *sync.WaitGroup) {
 	for _, l := range links {
 		running.Go(func() { s.keep(ctx, l, sync.OnceFunc(func() { tried <- struct{}{} })) })
 	}
-	ctx, cancel := context.WithTimeout(ctx, briefly)
+	waiting, cancel := context.WithTimeout(ctx, briefly)
 	defer cancel()
 	for range links {
 		select {
 		case <-tried:
-		case <-ctx.Done():
+		case <-waiting.Done():
 		}
 	}
 }

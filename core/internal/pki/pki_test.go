@@ -226,3 +226,22 @@ func TestPKI_KeepsTheServiceAccountKey(t *testing.T) {
 		t.Errorf("Open = %v, want the damaged key named", err)
 	}
 }
+
+func TestPeer_HasOneKeyForEachLabelAndDirectory(t *testing.T) {
+	dir := t.TempDir()
+	keyOf := func(dir, label string) string {
+		return string(must(must(Open(dir)).Peer(label)).Leaf.RawSubjectPublicKeyInfo)
+	}
+	first := keyOf(dir, "a")
+	if keyOf(dir, "a") != first || keyOf(dir, "b") == first || keyOf(t.TempDir(), "a") == first {
+		t.Error("want the same key after a restart, and another for another label or directory")
+	}
+	p := must(Open(dir))
+	cert := must(p.Peer("a")).Leaf
+	if cert.NotBefore.Year() != 1970 || cert.NotAfter.Year() != 9999 {
+		t.Errorf("valid from %s to %s", cert.NotBefore, cert.NotAfter)
+	}
+	if _, err := cert.Verify(x509.VerifyOptions{Roots: p.ClientCAs(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}); err == nil {
+		t.Error("a peer's certificate passes for a client's")
+	}
+}
