@@ -44,7 +44,10 @@ func TestCreate_PrunesDefaultsAndOwnsTheSystemFields(t *testing.T) {
 }
 
 func TestCreate_RefusesBadObjects(t *testing.T) {
-	owner := "{apiVersion: v1, kind: A, name: a, uid: u},"
+	var owners []string
+	for i := range 101 {
+		owners = append(owners, fmt.Sprintf("{apiVersion: v1, kind: A, name: a, uid: u%d}", i))
+	}
 	deep := strings.Repeat("{a: ", object.MaxDepth-4) + "1" + strings.Repeat("}", object.MaxDepth-4)
 	test(t, func(e *env) {
 		for patch, want := range map[string]struct {
@@ -65,10 +68,10 @@ func TestCreate_RefusesBadObjects(t *testing.T) {
 			"spec: 7":                          {422, "must be of type object"},
 			"spec: {replicas: 4294967296}":     {422, "32 bits"},
 
-			"spec: {ports: [{name: a}, {name: a}]}":                             {422, "Duplicate"},
-			"spec: {free: " + deep + "}":                                        {400, "nested more than"}, // with its managedFields
-			"spec: {peer: " + strings.Repeat("x", store.MaxBytes/2) + "}":       {413, "the limit is"},     // with its header
-			"metadata: {ownerReferences: [" + strings.Repeat(owner, 101) + "]}": {422, "at most 100"},
+			"spec: {ports: [{name: a}, {name: a}]}":                            {422, "Duplicate"},
+			"spec: {free: " + deep + "}":                                       {400, "nested more than"}, // with its managedFields
+			"spec: {peer: " + strings.Repeat("x", store.MaxBytes/2) + "}":      {413, "the limit is"},     // with its header
+			"metadata: {ownerReferences: [" + strings.Join(owners, ",") + "]}": {422, "at most 100"},
 
 			`metadata: {ownerReferences: [{apiVersion: v1, kind: A, name: a, uid: "\0"}]}`: {400, "NUL"},
 		} {
@@ -76,6 +79,14 @@ func TestCreate_RefusesBadObjects(t *testing.T) {
 				return e.Registry.Create(e.Context(), registry.Ref{Version: e.version("v1"), Namespace: "lab"}, e.link(patch), options{})
 			})
 		}
+	})
+}
+
+func TestCreate_DropsRepeatedOwners(t *testing.T) {
+	const a, b = "{apiVersion: v1, kind: A, name: a, uid: a},", "{apiVersion: v1, kind: A, name: b, uid: b},"
+	test(t, func(e *env) {
+		created := e.ok(e.create("metadata: {ownerReferences: [" + strings.Repeat(a+b, 101) + "]}"))
+		e.want(created, "metadata.ownerReferences", "["+a+b+"]")
 	})
 }
 
