@@ -111,6 +111,28 @@ func TestAdmission_MatchesOnlyWhatItNames(t *testing.T) {
 	})
 }
 
+func TestAdmission_SeesAndChangesAScale(t *testing.T) {
+	eachCustomKind(t, func(t *testing.T, s site, r wire.Resource) {
+		r.Add("a", `spec: {replicas: 1}`)
+		const rules = `operations: [UPDATE], resources: [widgets/scale]`
+		reviews := make(chan string, 16)
+		s.admit("Mutating", webhook{rules: rules, judge: func(*review) *verdict {
+			return patched(`[{"op":"replace","path":"/spec/replicas","value":3}]`)
+		}})
+		s.admit("Validating", webhook{rules: rules, judge: func(r *review) *verdict {
+			reviews <- wire.Encode(r)
+			return allow()
+		}})
+		r.Merge("a/scale", `spec: {replicas: 9}`).Has(`spec: {replicas: 3}`)
+		r.Get("a").Has(`spec: {replicas: 3}`)
+		if len(reviews) == 0 {
+			t.Fatal("the validating webhook was not called")
+		}
+		check(t, wire.Match(wire.Decode(<-reviews), `subResource: scale, kind: {group: autoscaling, kind: Scale}, resource: {resource: widgets},
+			object: {kind: Scale, spec: {replicas: 3}}, oldObject: {kind: Scale, spec: {replicas: 1}}`))
+	})
+}
+
 func TestAdmission_SeesOtherVersionsAsItsOwn(t *testing.T) {
 	s := newSite(t)
 	s.define(definition{versions: served(`name: v1, storage: true`, "") + served(`name: v2, storage: false`, "")})

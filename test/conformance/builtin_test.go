@@ -229,11 +229,8 @@ func TestService_KeepsAnAddressOfItsOwn(t *testing.T) {
 	r.List("fieldSelector=spec.type=ExternalName").Lists("alias")
 }
 
-func TestEndpointSlice_CountsLabelsAsAGeneration(t *testing.T) {
-	r := newSite(t).namespaced("discovery.k8s.io/v1", "EndpointSlice")
-	r.Add("a", `addressType: IPv4`).Has(`metadata: {generation: 1}`)
-	r.Merge("a", `metadata: {annotations: {k: v}}`).Has(`metadata: {generation: 1}`)
-	r.Merge("a", `metadata: {labels: {k: v}}`).Has(`metadata: {generation: 2}`)
+func TestEndpoints_AreDeprecated(t *testing.T) {
+	newSite(t).core("Endpoints").List("").Is(200).Warns("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice")
 }
 
 func TestEvents_AreOneStoreUnderTwoNames(t *testing.T) {

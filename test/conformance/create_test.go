@@ -70,6 +70,16 @@ func TestCreate_ChecksMetadata(t *testing.T) {
 	})
 }
 
+func TestCreate_DropsARepeatedOwner(t *testing.T) {
+	eachKind(t, func(t *testing.T, _ site, r wire.Resource) {
+		owner := ref(r.Add("owner", ""), "")
+		warning := r.Add("a", ownedBy(owner+owner)).Has(ownedBy(owner)).Header.Get("Warning")
+		if !strings.Contains(warning, "duplicate") {
+			t.Errorf("Warning = %q, want one of the duplicate", warning)
+		}
+	})
+}
+
 func TestCreate_NeedsItsNamespace(t *testing.T) {
 	eachKind(t, func(_ *testing.T, s site, r wire.Resource) {
 		r.Create("a", `metadata: {namespace: default}`).Fails(400, "BadRequest")

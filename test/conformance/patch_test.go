@@ -30,6 +30,7 @@ func TestJSONPatch_AppliesAllOperationsOrNone(t *testing.T) {
 
 		r.Patch("a", `{op: remove, path: /data/a}, {op: test, path: /data/d, value: other}`).Invalid()
 		r.Patch("a", `{op: remove, path: /data/absent}`).Invalid()
+		r.Patch("a", `{op: test, path: /data/absent, value: null}`).Is(200)
 		r.Patch("a", `{op: add, path: /no/such/parent, value: v}`).Invalid()
 		r.Send(http.MethodPatch, "a", wire.JSONPatch, `{"op":"remove"}`).Fails(400, "BadRequest")
 		r.Patch("a", strings.Repeat(`{op: test, path: /data/a, value: uno},`, 10001)).Fails(413, "RequestEntityTooLarge")

@@ -48,7 +48,7 @@ func TestRBAC_GrantsOnlyWhatARuleNames(t *testing.T) {
 	s := newSite(t)
 	s.widgets().Add("a", "")
 	user := s.grant("some", `{verbs: [get, list, delete], apiGroups: [""], resources: [configmaps]},
-		{verbs: [patch], apiGroups: ["*"], resources: ["*/status", leases]}`)
+		{verbs: [patch, update], apiGroups: ["*"], resources: ["*/status", leases]}`)
 	r := s.configMaps().Via(user)
 	r.List("").Is(200)
 	r.Get("absent").Is(404)
@@ -61,6 +61,7 @@ func TestRBAC_GrantsOnlyWhatARuleNames(t *testing.T) {
 	s.widgets().Via(user).Merge("a/status", `status: {phase: Up}`).Is(200)
 	s.widgets().Via(user).Merge("a", "").Is(403)
 	s.leases().Via(user).Apply("a", "me", "").Is(403) // creating takes the right to create
+	s.leases().Via(user).Put("a", "").Is(403)
 
 	s.namespaced(rbacV1, "RoleBinding").Delete("some").Is(200)
 	wire.Until(t, 403, "", func() wire.Reply { return r.List("") })

@@ -31,6 +31,7 @@ var (
 	Netconfig = NewProgram("netconfig", ".", "./examples/netconfig")
 	Widgets   = NewProgram("widgets", "test", "./internal/widget/plugin")
 	Kubectl   = NewProgram("kubectl", "test", "./internal/kubectl")
+	Etcd      = NewProgram("etcd", "test/internal/etcd", "go.etcd.io/etcd/server/v3")
 )
 
 // NewProgram describes a main package of the module in the given folder, such

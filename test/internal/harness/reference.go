@@ -29,8 +29,6 @@ type Reference struct {
 	processes []*Process
 }
 
-var etcdProgram = NewProgram("etcd", "test/internal/etcd", "go.etcd.io/etcd/server/v3")
-
 // LaunchReference builds etcd, and starts it with kube-apiserver and
 // kube-controller-manager from PATH. Their files go in dir. The caller stops them.
 func LaunchReference(dir string) (*Reference, error) {
@@ -55,7 +53,7 @@ func (r *Reference) Stop() {
 }
 
 func (r *Reference) launch() error {
-	etcdPath, err := etcdProgram.built()
+	etcdPath, err := Etcd.built()
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/plugins"
 	"github.com/outrigger-project/outrigger/test/internal/widget"
@@ -19,7 +20,12 @@ func main() {
 func installStored(_ context.Context, c *installers.Container) ([]string, error) {
 	format := installers.Format{Schema: func() ([]byte, error) { return yaml.YAMLToJSON([]byte(widget.Schema)) }}
 	// With these hooks every write goes to this process and back, and must survive that.
-	accept := func(context.Context, *installers.Change) error { return nil }
+	accept := func(ctx context.Context, c *installers.Change) error {
+		if c.Subresource == "scale" {
+			request.Warn(ctx, "the plugin saw a "+c.Object.GetKind())
+		}
+		return nil
+	}
 
 	c.Resources = append(c.Resources, installers.Resource{
 		Group: widget.PluginGroup, Kind: "Widget", Plural: "widgets", Namespaced: true,
