@@ -27,7 +27,7 @@ build:
 	chmod -R go-w bin/plugins
 
 run: build
-	bin/outrigger serve --data-dir '$(DATA_DIR)' --plugin-dir bin/plugins $(FLAGS)
+	exec bin/outrigger serve --data-dir '$(DATA_DIR)' --plugin-dir bin/plugins $(FLAGS)
 
 # Needs only Go.
 test:
