@@ -21,6 +21,7 @@ func (s *Set) check(in *installation) error {
 	for _, route := range in.Routes {
 		clean := strings.HasPrefix(route.Path, "/") && path.Clean(route.Path) == strings.TrimSuffix(route.Path, "/")
 		require(clean || route.Path == "/", "route %q needs a plain path, such as /status or /files/", route.Path)
+		require(!strings.ContainsAny(route.Path, "{}*"), "route %q cannot be a pattern; end its path in a slash, and match the rest in its Handler", route.Path)
 		require(!s.cfg.Reserved(route.Path), "route %q is the server's own; choose another path", route.Path)
 		require(route.Handler != nil, "route %q needs a Handler", route.Path)
 	}

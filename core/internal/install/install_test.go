@@ -128,6 +128,7 @@ func TestInstall_NamesWhatIsWrongAndCleansUp(t *testing.T) {
 	for want, fill := range map[string]func(*installers.Container){
 		"is the server's own": route("/healthz"),
 		"needs a plain path":  route("/a/../b"),
+		"cannot be a pattern": route("/a/{name}"),
 		"needs a Handler":     func(c *installers.Container) { c.Routes = []installers.Route{{Path: "/a"}} },
 		"needs a Name and Run": func(c *installers.Container) {
 			c.Tasks = []installers.Task{{Name: "idle"}}
