@@ -2,6 +2,7 @@ package core
 
 import (
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -84,5 +85,11 @@ func callbackPool(r *http.Request) string {
 
 // as returns the API as a sender inside the server reaches it.
 func (s *Server) as(sender *request.User) http.Handler {
-	return loopback.As(sender, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }))
+	return loopback.As(sender, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.handler == nil {
+			request.Fail(w, errors.New("the server cannot answer while it is being set up; call the API from a Task, not from InstallAPI"))
+			return
+		}
+		s.handler.ServeHTTP(w, r)
+	}))
 }

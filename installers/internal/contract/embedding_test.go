@@ -22,6 +22,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers"
 )
 
 // fetch returns a reply's status code and body, as one text.
@@ -147,6 +148,16 @@ func TestEmbedding_TwoServersShareNothing(t *testing.T) {
 	one.server.Stop()
 	other.expect(t, post(boats, "pollux", "{skipper: a}"), 201)
 	coretest.WaitReady(t, other.boatClient(), "pollux")
+}
+
+func TestEmbedding_ACallDuringTheInstallIsExplained(t *testing.T) {
+	early := installers.APIInstallFunc(func(ctx context.Context, c *installers.Container) ([]string, error) {
+		return nil, c.Client.Call(ctx, http.MethodGet, "/version", nil, nil)
+	})
+	_, err := core.New(core.Config{DataDir: t.TempDir(), HandlerOnly: true, Installers: []installers.APIInstaller{early}, Logger: slog.New(slog.DiscardHandler)})
+	if err == nil || !strings.Contains(err.Error(), "from a Task") {
+		t.Errorf("New = %v, want the way out", err)
+	}
 }
 
 func TestEmbedding_CloseLeavesNoGoroutine(t *testing.T) {

@@ -71,7 +71,7 @@ func (s *suite) aFailedFinalizeHoldsItsObject(t *testing.T) {
 
 func (s *suite) resyncWritesNothing(t *testing.T) {
 	client := s.lighthouses().Client(s.admin)
-	s.expect(t, call{method: "POST", path: api + "/lighthouses", body: "metadata: {name: pharos}"}, 201)
+	s.expect(t, send("POST", api+"/lighthouses", "metadata: {name: pharos}"), 201)
 	before := coretest.WaitReady(t, client, "pharos").ResourceVersion
 	s.awaitNotes(t, "flashes", "pharos", strings.Count(s.notes("flashes"), "pharos")+3)
 	if after := coretest.WaitReady(t, client, "pharos").ResourceVersion; after != before {

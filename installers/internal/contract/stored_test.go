@@ -1,7 +1,9 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,8 +19,26 @@ const (
 	asTable  = "application/json;as=Table;v=v1;g=meta.k8s.io"
 )
 
+// send returns a call whose body has those fields, and the type that its path is for.
+func send(method, path, fields string) call {
+	kinds := map[string]string{
+		"boats": "Boat", "buoys": "Buoy", "flares": "Flare", "fleets": "Fleet", "lighthouses": "Lighthouse",
+		"notices": "Notice", "hail": "Hail", "logbook": "Logbook",
+	}
+	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '?' })
+	var kind string
+	for _, segment := range segments {
+		kind = cmp.Or(kinds[segment], kind)
+	}
+	version := segments[2]
+	if kind == "Hail" {
+		version = "v1" // under each of its parent's
+	}
+	return call{method: method, path: path, body: fmt.Sprintf("{apiVersion: %s/%s, kind: %s, %s}", group, version, kind, fields)}
+}
+
 func post(path, name, spec string) call {
-	return call{method: "POST", path: path, body: fmt.Sprintf("{metadata: {name: %s}, spec: %s}", name, spec)}
+	return send("POST", path, fmt.Sprintf("metadata: {name: %s}, spec: %s", name, spec))
 }
 
 func (s *suite) boatClient() installers.ResourceClient[boat] {
@@ -100,10 +120,10 @@ func (s *suite) clientsWrite(t *testing.T) {
 
 func (s *suite) plainDescriptionsAreFollowed(t *testing.T) {
 	const fleets = api + "/fleets"
-	s.expect(t, call{method: "POST", path: fleets, body: "{metadata: {name: a.b}, flag: red}"}, 422, "metadata.name")
-	s.expect(t, call{method: "POST", path: fleets, body: "{metadata: {name: pirates}, flag: black}"}, 422, "flag", "CREATE fleets")
-	s.expect(t, call{method: "POST", path: fleets, body: "{flag: red, spec: {size: 2}}"}, 201, `"name":"red-fleet"`)
-	s.expect(t, call{method: "PUT", path: fleets + "/blue", body: "{metadata: {name: blue}, flag: blue}"}, 201)
+	s.expect(t, send("POST", fleets, "metadata: {name: a.b}, flag: red"), 422, "metadata.name")
+	s.expect(t, send("POST", fleets, "metadata: {name: pirates}, flag: black"), 422, "flag", "CREATE fleets")
+	s.expect(t, send("POST", fleets, "flag: red, spec: {size: 2}"), 201, `"name":"red-fleet"`)
+	s.expect(t, send("PUT", fleets+"/blue", "metadata: {name: blue}, flag: blue"), 201)
 	s.expect(t, call{method: "PATCH", path: fleets + "/red-fleet/scale", body: `{"spec":{"replicas":5}}`}, 200, `"kind":"Scale"`)
 	s.expect(t, call{path: fleets + "?fieldSelector=flag=red", accept: asTable}, 200, `"rows":[{"cells":["red-fleet",5]`)
 	s.expect(t, call{method: "DELETE", path: fleets}, 405)
@@ -111,6 +131,6 @@ func (s *suite) plainDescriptionsAreFollowed(t *testing.T) {
 }
 
 func (s *suite) objectsExpire(t *testing.T) {
-	s.expect(t, call{method: "POST", path: api + "/flares", body: "metadata: {name: help}"}, 201)
+	s.expect(t, send("POST", api+"/flares", "metadata: {name: help}"), 201)
 	s.await(t, call{path: api + "/flares/help"}, 404)
 }

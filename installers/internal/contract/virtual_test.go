@@ -30,7 +30,7 @@ func (s *suite) virtualKindsServeTheirVerbs(t *testing.T) {
 	s.expect(t, call{method: "DELETE", path: api + "/tides/high"}, 405)
 
 	s.expect(t, post(buoys, "north", "{colour: blue}"), 422, "Unsupported value")
-	s.expect(t, post(buoys, "north", "{colour: plaid}"), 422, "nobody could see it")
+	s.expect(t, post(buoys, "north", "{colour: plaid}"), 422, "spec: Invalid value: nobody could see it")
 	s.expect(t, post(buoys+"?dryRun=All", "north", "{}"), 201)
 	s.expect(t, call{path: buoys + "/north"}, 404)
 	s.expect(t, post(buoys, "north", "{}"), 201, `"colour":"red"`)
@@ -84,7 +84,7 @@ func (s *suite) subresourcesAnswer(t *testing.T) {
 func (s *suite) subresourcesServeTheirVerbs(t *testing.T) {
 	const logbook = boats + "/endeavour/logbook"
 	s.expect(t, post(boats, "endeavour", "{skipper: Cook}"), 201)
-	s.expect(t, call{method: "PUT", path: logbook, body: "{metadata: {name: endeavour}, spec: {entry: calm}}"}, 200)
+	s.expect(t, send("PUT", logbook, "metadata: {name: endeavour}, spec: {entry: calm}"), 200)
 	s.expect(t, call{path: logbook}, 200, `"kind":"Logbook"`, `"entry":"calm"`)
 	s.expect(t, call{method: "PATCH", path: logbook, body: `{"spec":{"entry":"land"}}`}, 200, `"entry":"land"`)
 	s.expect(t, call{method: "DELETE", path: logbook}, 200)
