@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/outrigger-project/outrigger/installers/internal/structs"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 // hooks sets only those that have work to do, since a write that needs none
@@ -89,8 +90,8 @@ func (h typedHooks[Spec, Status]) validate(ctx context.Context, change *Change) 
 	if err != nil || change.Subresource == "status" {
 		return err
 	}
-	if spec, ok := any(&obj.Spec).(validator); ok && change.alters("spec") {
-		if err := spec.Validate(); err != nil {
+	if change.alters("spec") {
+		if err := validateSpec(&obj.Spec); err != nil {
 			return err
 		}
 	}
@@ -102,6 +103,20 @@ func (h typedHooks[Spec, Status]) validate(ctx context.Context, change *Change) 
 		return err
 	}
 	return h.kind.Validate(ctx, obj, old)
+}
+
+// validateSpec runs the method Validate, if there is one. What it says without
+// naming a field is about the spec as a whole.
+func validateSpec[Spec any](spec *Spec) error {
+	v, ok := any(spec).(validator)
+	if !ok {
+		return nil
+	}
+	err := v.Validate()
+	if err == nil || apierr.HasStatus(err) || apierr.Fields(err) != nil {
+		return err
+	}
+	return field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())
 }
 
 // alters reports whether the change sets a top-level field anew.

@@ -105,6 +105,14 @@ func TestKind_ValidatesOnlyASpecThatChanges(t *testing.T) {
 	}
 }
 
+func TestKind_BlamesTheSpecForAPlainError(t *testing.T) {
+	validate := describe(t, installers.Kind[PolicySpec, none]{}).Hooks.Validate
+	const want = "spec: Invalid value: needs an owner"
+	if err := validate(t.Context(), &installers.Change{Object: policy(t, "{owner: nobody}")}); err == nil || err.Error() != want {
+		t.Errorf("Validate = %v, want %s", err, want)
+	}
+}
+
 func TestKind_RefusesAMistakeAtInstall(t *testing.T) {
 	const v1 = "a.example.com/v1"
 	for want, installer := range map[string]installers.APIInstaller{

@@ -125,10 +125,7 @@ func (s typedStorage[Spec, Status]) accept(u *unstructured.Unstructured) (*Objec
 	if spec, ok := any(&obj.Spec).(defaulter); ok {
 		spec.Default()
 	}
-	if spec, ok := any(&obj.Spec).(validator); ok {
-		return obj, spec.Validate()
-	}
-	return obj, nil
+	return obj, validateSpec(&obj.Spec)
 }
 
 // invalid makes a 422 of err, as the server does for a stored kind.
