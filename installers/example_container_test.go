@@ -105,7 +105,7 @@ func ExampleTask() {
 	}))
 	defer stop()
 
-	must(fans.Client(api).Create(ctx, &fan{ObjectMeta: named("cpu"), Spec: Fan{Mode: "auto"}}))
+	must(fans.Client(api).Create(ctx, &fan{ObjectMeta: named("cpu")}))
 	fmt.Println(<-display)
 	// Output: cpu is auto
 }

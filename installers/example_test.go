@@ -46,8 +46,8 @@ func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name}
 
 type Fan struct {
 	_       struct{} `doc:"A fan in the case." rule:"self.mode != 'off' || self.percent == 0" message:"a fan that is off has no speed"`
-	Mode    string   `json:"mode" enum:"auto,fixed,off" default:"auto" column:"Mode" selectable:"true"`
-	Percent int      `json:"percent" min:"0" max:"100" default:"0" doc:"The speed, in fixed mode."`
+	Mode    string   `json:"mode,omitempty" enum:"auto,fixed,off" default:"auto" column:"Mode" selectable:"true"`
+	Percent int      `json:"percent,omitempty" min:"0" max:"100" default:"0" doc:"The speed, in fixed mode."`
 	Sensors []string `json:"sensors,omitempty" listType:"set" maxItems:"8" pattern:"^[a-z]+$"`
 }
 
@@ -168,7 +168,7 @@ func ExampleVirtualKind_Subresource() {
 	ctx, api, stop := serve(fans)
 	defer stop()
 
-	must(fans.Client(api).Create(ctx, &fan{ObjectMeta: named("cpu"), Spec: Fan{Mode: "auto"}}))
+	must(fans.Client(api).Create(ctx, &fan{ObjectMeta: named("cpu")}))
 	var reply spin
 	check(api.Call(ctx, "POST", "/apis/case.example.com/v1/fans/cpu/spin", spin{Spec: Spin{Seconds: 5}}, &reply))
 	fmt.Println(reply.Status.Result)
