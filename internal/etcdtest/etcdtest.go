@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -54,7 +55,7 @@ func Start(t testing.TB, size int, flags ...string) Cluster {
 // Launch starts a cluster in dir and waits until it serves. The caller stops it.
 // In flags, {client} stands for a member's URL.
 func Launch(dir string, size int, flags ...string) (c Cluster, err error) {
-	binary, err := build()
+	binary, err := built()
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +93,9 @@ func Launch(dir string, size int, flags ...string) (c Cluster, err error) {
 	}
 	return c, c.Await()
 }
+
+// built is shared, since even a look at the build cache takes a second.
+var built = sync.OnceValues(build)
 
 func build() (string, error) {
 	_, file, _, _ := runtime.Caller(0)
