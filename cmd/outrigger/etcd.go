@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,6 +20,8 @@ func registerEtcdFlags(set *pflag.FlagSet, c *core.EtcdConfig) {
 	set.StringVar(&c.Prefix, "etcd-prefix", "", "the `path` that the store's keys in etcd start with (default /outrigger)")
 }
 
+var errNoEtcdServers = errors.New("--etcd-servers is missing; give a URL such as https://192.0.2.1:2379")
+
 // checkEtcdFlags has core check the flags in turn, so that its error can name one.
 func checkEtcdFlags(c core.EtcdConfig) error {
 	for _, alone := range []struct {
@@ -33,7 +36,7 @@ func checkEtcdFlags(c core.EtcdConfig) error {
 		_, err := core.Config{DataDir: ".", Etcd: alone.cfg}.Complete()
 		switch {
 		case err != nil && len(c.Servers) == 0:
-			return fmt.Errorf("%s: --etcd-servers is missing; give a URL such as https://192.0.2.1:2379", alone.flags)
+			return fmt.Errorf("%s: %w", alone.flags, errNoEtcdServers)
 		case err != nil:
 			return fmt.Errorf("%s: %w", alone.flags, err)
 		}
@@ -49,4 +52,45 @@ func blameEtcd(err error) error {
 	return err
 }
 
-func migrateCommand() *cobra.Command { return &cobra.Command{Use: "migrate", Hidden: true} }
+func migrateCommand() *cobra.Command {
+	var m core.Migration
+	cmd := &cobra.Command{
+		Use:   "migrate --to etcd|bbolt --data-dir DIR --etcd-servers URLS",
+		Short: "Copy a stopped server's store from its file to etcd, or back",
+		Args:  arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkMigrateFlags(m); err != nil {
+				return err
+			}
+			m.Progress = cmd.OutOrStdout()
+			m.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			if err := core.Migrate(cmd.Context(), m); err != nil {
+				return blameEtcd(err)
+			}
+			next := "with these etcd flags. store.db is no longer used"
+			if m.To == core.EngineBbolt {
+				next = "without the etcd flags. The store in etcd is no longer used"
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Start the server %s, and can be deleted.\n", next)
+			return err
+		},
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.StringVar((*string)(&m.To), "to", "", "the `engine` to move the store to: etcd or bbolt")
+	set.StringVar(&m.DataDir, "data-dir", "", "the server's data `folder`")
+	registerEtcdFlags(set, &m.Etcd)
+	return cmd
+}
+
+func checkMigrateFlags(m core.Migration) error {
+	switch {
+	case m.To != core.EngineEtcd && m.To != core.EngineBbolt:
+		return fmt.Errorf("--to is %q; give etcd or bbolt", m.To)
+	case m.DataDir == "":
+		return errors.New("--data-dir is missing; name the server's data folder")
+	case len(m.Etcd.Servers) == 0:
+		return errNoEtcdServers
+	}
+	return checkEtcdFlags(m.Etcd)
+}

@@ -95,6 +95,9 @@ func create(path string) error {
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if err := checkImport(path); err != nil {
+		return err
+	}
 
 	var st state
 	if former, ok := loadLedger(path); ok {
