@@ -102,7 +102,7 @@ func (l *lease) acquire(ctx context.Context, from *supervisor, function string) 
 		if !waited && l.manner != task {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, max(p.host.timing.start, from.release.Manifest.Timeout()))
-			defer cancel() //nolint:gocritic // it is reached only once
+			defer cancel()
 		}
 		s.waiting++
 		err := p.await(ctx)

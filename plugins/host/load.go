@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/outrigger-project/outrigger/plugins/internal/folder"
@@ -20,6 +21,8 @@ func (a *attempt) load(ctx context.Context) error {
 	readable := err == nil
 	if readable {
 		next.SHA256, err = files.Copy(a.name, next.Manifest.SHA256, a.copies)
+		// A removal is under way, so a missing NAME.yaml lifts no restriction.
+		readable = !errors.Is(err, fs.ErrNotExist)
 	}
 	if err == nil {
 		a.tried = next.SHA256
@@ -41,7 +44,7 @@ func (a *attempt) load(ctx context.Context) error {
 // anything. The executable and its settings go back. What it may do does not,
 // or a restriction would be lifted by the very fact that it cannot be met.
 func (a *attempt) fallback(failed *release, readable bool) *release {
-	if a.good == nil {
+	if a.good == nil || !readable && a.installed == dormant { // what stopped it may still hold
 		return nil
 	}
 	old := &release{SHA256: a.good.SHA256, Manifest: a.good.Manifest}

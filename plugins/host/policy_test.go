@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -23,6 +24,18 @@ func TestPolicy_StopsAPluginThatCannotBeRestricted(t *testing.T) {
 		e.configure("")
 	}
 	e.await(stateRunning, "^$")
+}
+
+func TestPolicy_IsNotLiftedByATypoOrARemoval(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t)
+	e.timing.linger, e.timing.maxPause = time.Hour, 50*time.Millisecond
+	e.deploy("1").start().configure("user: no-such-account").await(stateFailed, "no-such-account")
+	e.configure("usr: nobody").await(stateFailed, "unknown key")
+	e.must(os.Remove(e.file("probe")))
+	e.must(os.Remove(e.file("probe.yaml")))
+	e.await(stateFailed, "no such file")
+	e.must(match(e.notes(), "^start 1\ncleanup 1\n$"))
 }
 
 func TestPolicy_IsNotRolledBackWithABadVersion(t *testing.T) {

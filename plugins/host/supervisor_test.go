@@ -165,7 +165,9 @@ func TestSupervisor_StaysAwakeForStreamsTasksAndChecks(t *testing.T) {
 		return match(strings.Join(states, ", "), "^check Running, idle Sleeping, probe Running, task Running$")
 	})
 	cancel()
-	<-ended
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("the watch ended with %v, want it open until cancelled", err)
+	}
 	e.await(stateSleeping, "^$")
 }
 

@@ -128,8 +128,7 @@ func at(n *yaml.Node, format string, args ...any) error {
 
 // syntaxError words the library's errors like ours.
 func syntaxError(err error) error {
-	var several *yaml.TypeError
-	if errors.As(err, &several) {
+	if several, ok := errors.AsType[*yaml.TypeError](err); ok {
 		return errors.New(several.Errors[0])
 	}
 	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))

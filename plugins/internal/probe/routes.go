@@ -55,6 +55,7 @@ func (p *probe) describe(w http.ResponseWriter, r *http.Request) {
 
 func actions(c *installers.Container) map[string]func(ctx context.Context, arg string) (string, error) {
 	var earlier atomic.Pointer[context.Context]
+	var hoard atomic.Pointer[[]byte]
 	fetch := func(ctx context.Context, client *installers.Client, path string) (string, error) {
 		var reply json.RawMessage
 		err := client.Call(ctx, http.MethodGet, path, nil, &reply)
@@ -77,7 +78,8 @@ func actions(c *installers.Container) map[string]func(ctx context.Context, arg s
 		},
 		"allocate": func(_ context.Context, mebibytes string) (string, error) {
 			n, err := strconv.Atoi(mebibytes)
-			return strconv.Itoa(len(bytes.Repeat([]byte{1}, n<<20))), err
+			hoard.Store(new(bytes.Repeat([]byte{1}, n<<20)))
+			return "", err
 		},
 		"spawn": func(context.Context, string) (string, error) {
 			child := exec.Command("sleep", "120")

@@ -118,7 +118,8 @@ func (s *stream) flush() {
 	if s.last = line; structured {
 		s.last = ""
 	}
-	if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") || strings.HasPrefix(line, "runtime/cgo: ") {
+	switch head, _, _ := strings.Cut(line, ": "); head {
+	case "panic", "fatal error", "runtime/cgo", "SIGSEGV", "SIGBUS", "SIGILL", "SIGQUIT":
 		s.fatal = line
 	}
 }

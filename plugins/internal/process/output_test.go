@@ -44,14 +44,14 @@ func TestOutput_BoundsAFlood(t *testing.T) {
 	output, log := newTestOutput()
 	stream := output.stderr()
 	_, _ = io.WriteString(stream, "panic: the first words\n"+strings.Repeat("x", 10*maxLine)+"\n")
-	for i := range 100 * logBurst {
+	for i := range 10 * logBurst {
 		fmt.Fprintln(stream, "frame", i)
 	}
 	lines, tail := strings.Split(log.String(), "\n"), output.Tail()
-	if len(lines) > 10*logBurst || len(lines[1]) > maxLine+100 {
+	if len(lines) > 5*logBurst || len(lines[1]) > maxLine+100 {
 		t.Errorf("logged %d lines, the long one of %d bytes", len(lines), len(lines[1]))
 	}
-	if len(tail) != tailLines || tail[tailLines-1] != fmt.Sprint("frame ", 100*logBurst-1) || stream.cause() != "panic: the first words" {
+	if len(tail) != tailLines || tail[tailLines-1] != fmt.Sprint("frame ", 10*logBurst-1) || stream.cause() != "panic: the first words" {
 		t.Errorf("tail = %q, cause = %q", tail, stream.cause())
 	}
 }

@@ -51,6 +51,8 @@ type Process struct {
 	child   *sandbox.Process
 	scratch *sandbox.Scratch
 	callers callers
+	// memoryLimit is zero for none.
+	memoryLimit int64
 	// prompt gives up on a handler that is slow to begin its reply, and patient does not.
 	prompt, patient *http.Transport
 	// cleanups run in reverse order once the child has ended.
@@ -67,7 +69,7 @@ type Process struct {
 func Start(ctx context.Context, cfg *Config) (*Process, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, cfg.StartTimeout, fmt.Errorf("it was not ready after %v", cfg.StartTimeout))
 	defer cancel()
-	p := &Process{stdout: cfg.Output.stdout(), stderr: cfg.Output.stderr(), done: make(chan struct{})}
+	p := &Process{memoryLimit: cfg.Manifest.Policy.MemoryLimit, stdout: cfg.Output.stdout(), stderr: cfg.Output.stderr(), done: make(chan struct{})}
 	err := p.launch(cfg)
 	if err == nil {
 		err = p.connect(ctx, cfg)
@@ -116,7 +118,7 @@ func (p *Process) launch(cfg *Config) error {
 	}
 
 	cmd := &sandbox.Command{
-		Path: cfg.Executable, Dir: cfg.WorkDir, Env: p.environment(policy.MemoryLimit),
+		Path: cfg.Executable, Dir: cfg.WorkDir, Env: p.environment(),
 		Stdout: p.stdout, Stderr: p.stderr, Files: []*os.File{routes, p.scratch.File()},
 		User: user, Memory: policy.MemoryLimit,
 	}
@@ -127,7 +129,7 @@ func (p *Process) launch(cfg *Config) error {
 	return err
 }
 
-func (p *Process) environment(memoryLimit int64) []string {
+func (p *Process) environment() []string {
 	env := []string{
 		wire.EnvCookie + "=" + wire.Cookie,
 		wire.EnvAPISocket + "=" + p.scratch.Theirs(apiSocket),
@@ -136,8 +138,8 @@ func (p *Process) environment(memoryLimit int64) []string {
 		"TMPDIR=" + p.scratch.TempDir(),
 		"PATH=" + searchPath,
 	}
-	if memoryLimit > 0 { // or garbage alone could take a Go plugin to the limit
-		env = append(env, "GOMEMLIMIT="+strconv.FormatInt(memoryLimit/2, 10))
+	if p.memoryLimit > 0 { // or garbage alone could take a Go plugin to the limit
+		env = append(env, "GOMEMLIMIT="+strconv.FormatInt(p.memoryLimit/2, 10))
 	}
 	return env
 }
@@ -165,6 +167,9 @@ func (p *Process) kill(reason error) {
 // exit says how the child ended, once it has.
 func (p *Process) exit() error {
 	status := p.child.Err()
+	if p.memoryLimit > 0 { // a program that is refused memory can die in any way
+		status = fmt.Errorf("%w, under a memoryLimit of %dMi", status, p.memoryLimit>>20)
+	}
 	if cause := p.stderr.cause(); cause != "" {
 		return fmt.Errorf("it ended (%w): %s", status, cause)
 	}
@@ -175,7 +180,7 @@ func (p *Process) exit() error {
 // that was itself held up.
 const missedPings = 3
 
-// takePulse returns when the child has ended, or has stopped answering.
+// takePulse returns when the child has ended, or had to be killed.
 func (p *Process) takePulse(every time.Duration) {
 	tick := time.NewTicker(every)
 	defer tick.Stop()
@@ -184,6 +189,12 @@ func (p *Process) takePulse(every time.Duration) {
 		case <-p.child.Done():
 			return
 		case <-tick.C:
+		}
+		// The kernel lets through one mapping of any size over reserved addresses,
+		// which is how Go grows its heap.
+		if p.memoryLimit > 0 && sandbox.Resident(p.PID()) > p.memoryLimit {
+			p.kill(fmt.Errorf("it outgrew its memoryLimit of %dMi, and was killed", p.memoryLimit>>20))
+			return
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), every)
 		if _, err := p.RPC.Ping(ctx, &pb.Empty{}); err != nil {
