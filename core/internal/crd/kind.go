@@ -26,7 +26,7 @@ func (d *Definitions) InstallAPI(_ context.Context, c *installers.Container) ([]
 			Format: native.Format[v1.CustomResourceDefinition](),
 			Status: true,
 			Columns: []installers.Column{{
-				Name: "Created At", Type: "date", Description: metav1.ObjectMeta{}.SwaggerDoc()["creationTimestamp"],
+				Name: "Created At", Type: "string", Description: metav1.ObjectMeta{}.SwaggerDoc()["creationTimestamp"],
 				Cell: func(obj *unstructured.Unstructured) string {
 					return obj.GetCreationTimestamp().UTC().Format(time.RFC3339)
 				},
