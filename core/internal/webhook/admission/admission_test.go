@@ -1,6 +1,8 @@
 package admission_test
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -91,6 +93,22 @@ func TestWebhooks_AHungOneTimesOutAndCanBeRemoved(t *testing.T) {
 	e.must(e.delete(validating))
 	e.must(e.delete(mutating))
 	e.must(e.delete(obj))
+}
+
+func TestWebhooks_AreNotBlamedWhenTheRequestEnds(t *testing.T) {
+	for _, policy := range []string{"Fail", "Ignore"} {
+		e := start(t)
+		ctx, cancel := context.WithCancel(e.ctx)
+		defer cancel()
+		e.register("Validating", "a", "failurePolicy: "+policy, func(req *http.Request, _ *review) {
+			cancel()
+			<-req.Context().Done()
+		})
+		obj := e.Parse(link)
+		if _, err := e.Registry.Create(ctx, e.Ref(obj), obj, registry.Options{}); !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "a.hooks.test") {
+			t.Errorf("%s: error %v, want the context's, with the webhook's name", policy, err)
+		}
+	}
 }
 
 func TestWebhooks_ValidateInParallel(t *testing.T) {

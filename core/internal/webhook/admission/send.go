@@ -99,10 +99,10 @@ func (a *Webhooks) applyFailurePolicy(ctx context.Context, h *hook, err error) e
 	switch {
 	case !ok:
 		return err
+	case ctx.Err() != nil: // the request's own time is up, whatever the policy
+		return fmt.Errorf("call webhook %q: %w", h.Name, ctx.Err())
 	case !h.failsOpen():
 		return apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", h.Name, failure))
-	case ctx.Err() != nil:
-		return ctx.Err()
 	}
 	a.cfg.Log.Warn("an admission webhook failed, and its failurePolicy lets the write pass", "webhook", h.Name, "error", failure)
 	return nil
