@@ -111,7 +111,7 @@ func TestList_PagesThroughOneSnapshot(t *testing.T) {
 		e.Delete(e.link("metadata: {name: d}"), "")
 		remaining, err := e.Registry.Remaining(e.Context(), selection, cursor)
 		rest, end := e.page(selection, cursor, 2)
-		if got := append(first, rest...); !slices.Equal(got, []string{"lab/b", "lab/d", "lab/f"}) || remaining != 2 || err != nil || end != (registry.Cursor{At: cursor.At}) {
+		if got := slices.Concat(first, rest); !slices.Equal(got, []string{"lab/b", "lab/d", "lab/f"}) || remaining != 2 || err != nil || end != (registry.Cursor{At: cursor.At}) {
 			e.Errorf("listed %q up to %v, with %d remaining after the first (%v)", got, end, remaining, err)
 		}
 	})

@@ -92,8 +92,8 @@ func TestApply_MergesWithAConcurrentCreate(t *testing.T) {
 func TestTransact_CommitsAllOrNothing(t *testing.T) {
 	test(t, func(e *env) {
 		var results []*obj
-		createAll := func(names ...string) (*registry.Result, error) {
-			return nil, e.Registry.Transact(e.Context(), false, func(v *registry.View) error {
+		createAll := func(names ...string) error {
+			return e.Registry.Transact(e.Context(), false, func(v *registry.View) error {
 				results = nil
 				for _, name := range names {
 					link := e.link("metadata: {name: " + name + "}")
@@ -106,15 +106,14 @@ func TestTransact_CommitsAllOrNothing(t *testing.T) {
 				return nil
 			})
 		}
-		e.refused(409, "already exists", func() (*registry.Result, error) { return createAll("a", "b", "a") })
+		e.refused(409, "already exists", func() (*registry.Result, error) { return nil, createAll("a", "b", "a") })
 		var many []string
 		for i := range store.MaxOps + 1 {
 			many = append(many, fmt.Sprint("n", i))
 		}
-		e.refused(413, "too large", func() (*registry.Result, error) { return createAll(many...) })
+		e.refused(413, "too large", func() (*registry.Result, error) { return nil, createAll(many...) })
 
-		_, err := createAll("a", "b", "c")
-		e.Must(err)
+		e.Must(createAll("a", "b", "c"))
 		for _, link := range results {
 			if stored, err := e.Registry.Get(e.Context(), e.Ref(link)); err != nil || !cmp.Equal(link, stored) {
 				e.Errorf("answered %v, stored %v (%v)", link, stored, err)
