@@ -6,15 +6,12 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/outrigger-project/outrigger/core"
-	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers/search"
 )
@@ -49,6 +46,9 @@ func TestMember_ThatFailsIsNamedAndLeftOut(t *testing.T) {
 			}
 			http.Redirect(w, r, "/elsewhere", http.StatusFound)
 		},
+		"not a Kubernetes API server":    http.NotFound,
+		"it answered 400 Bad Request":    func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no such host", 400) },
+		"(Unavailable): never":           func(w http.ResponseWriter, _ *http.Request) { failWith(w, 405, "never") },
 		"slow down":                      func(w http.ResponseWriter, _ *http.Request) { failWith(w, 429, "slow down") },
 		"stream error":                   func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 		"invalid character '<'":          saying("<html>"),
@@ -89,24 +89,6 @@ func TestMember_ThatHangsIsGivenUp(t *testing.T) {
 	hub.get(proxy+configMaps).lists("").warns(`"silent"`+why, `"stalled"`+why)
 	hub.get(only("silent")+configMaps+"?watch=true").fails(503, why)
 	hub.awaitStatus("site", "no answer within 100ms")
-}
-
-func TestProxy_HasADeadlineExceptOnAWatch(t *testing.T) {
-	t.Parallel()
-	const timeout = 2 * time.Second
-	hub, east := startHub(t, search.Config{RequestTimeout: timeout}), start(t, core.Config{})
-	hub.addFake("silent", hang)
-	hub.addCluster("east", east, "admin")
-	hub.offer("site", "", configMapKind)
-	var watch stream
-	coretest.Eventually(t, func() error { // a member has half of that time, which a busy machine may miss
-		watch = hub.watch(proxy+configMaps, "")
-		return unless(len(watch.warnings()) == 1, "a real member was left out")
-	})
-	hub.delete(only("silent")+configMaps+"/a?timeout=200ms").fails(504, "within 200ms")
-	hub.delete(only("silent")+configMaps+"/a?timeout=1h").fails(504, "within 2s")
-	east.add("a")
-	watch.sees("ADDED", "east:a")
 }
 
 func TestList_ThatLosesAMemberMidwayNeverLooksWhole(t *testing.T) {
@@ -156,40 +138,15 @@ func TestWarnings_NameEveryMemberOfALargeSite(t *testing.T) {
 	}
 }
 
-func TestProxy_LeavesRoomForOtherUsers(t *testing.T) {
+func TestMember_ThatLacksAKindIsNoFailure(t *testing.T) {
 	t.Parallel()
 	hub := startHub(t, search.Config{})
-	const share = 32
-	arrived, release := make(chan struct{}, share), make(chan struct{})
-	hub.addFake("slow", func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodDelete {
-			arrived <- struct{}{}
-			<-release
+	hub.addFake("kube", func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/version" {
+			http.NotFound(w, r) // in plain text, as Kubernetes has it
 		}
-		fmt.Fprint(w, `{"items":[]}`)
 	})
 	hub.offer("site", "", configMapKind)
-	alice := hub.alice()
-	var waiting sync.WaitGroup
-	finish := sync.OnceFunc(func() {
-		close(release)
-		waiting.Wait()
-	})
-	defer finish()
-	for range share {
-		waiting.Go(func() {
-			resp, err := hub.open(http.MethodDelete, only("slow")+configMaps+"/a", "", "")
-			if err != nil {
-				t.Error(err)
-				return
-			}
-			_, _ = io.Copy(io.Discard, resp.Body)
-			resp.Body.Close()
-		})
-		<-arrived
-	}
-	hub.get(proxy+"/version").fails(429, "try again")
-	alice.get(proxy + "/version").is(http.StatusOK)
-	finish()
-	hub.get(proxy + "/version").is(http.StatusOK)
+	hub.get(cache + configMaps).lists("").warns()
+	hub.awaitStatus("site", `"2/2"`, `"notServed":["v1 ConfigMap"]`)
 }

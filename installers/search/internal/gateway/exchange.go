@@ -68,7 +68,7 @@ func (x *exchange) run(ctx context.Context, path string, work func(*exchange, co
 	if x.inner.Verb == "watch" {
 		ctx, cancel = context.WithCancel(ctx)
 	} else {
-		release, err := x.slots.take(x.outer.User.Name)
+		release, err := x.requests.take(x.outer.User.Name, 1)
 		if err != nil {
 			return err
 		}

@@ -127,8 +127,11 @@ func (x *exchange) locate(ctx context.Context) (holders []site.Source, _ []*site
 		resp, err := source.Do(ctx, site.Call{
 			Path: path.Join(x.kind.Path(source.Namespace), x.inner.Name), Accept: form{asMetadata, "v1"}.acceptObject() + ", " + jsonType,
 		})
-		if err != nil {
+		if apierrors.IsNotFound(err) {
 			return err
+		}
+		if err != nil {
+			return source.Blame(err)
 		}
 		defer resp.Body.Close()
 		if _, err := readSingle(resp.Body, form{}); err != nil {

@@ -33,12 +33,12 @@ type Config struct {
 // Gateway serves search and the proxy.
 type Gateway struct {
 	Config
-	slots slots
+	requests, streams *slots
 }
 
 // New returns a Gateway.
 func New(cfg Config) *Gateway {
-	return &Gateway{Config: cfg, slots: slots{held: map[string]int{}}}
+	return &Gateway{Config: cfg, requests: newSlots("requests", maxRequests), streams: newSlots("watches", maxStreams)}
 }
 
 // Search serves search/cache/PATH.

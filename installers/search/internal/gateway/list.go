@@ -98,8 +98,12 @@ func (x *exchange) sample(ctx context.Context, p *part, o listOptions) error {
 		parameters["resourceVersion"], parameters["resourceVersionMatch"] = version, string(cmp.Or(o.ResourceVersionMatch, match))
 	}
 	resp, err := p.Do(ctx, x.selection(p.Source, o, parameters))
-	if err != nil {
+	switch {
+	case err == nil:
+	case apierrors.IsNotFound(err), o.FieldSelector != "", o.version[p.Key] != "":
 		return err
+	default: // nothing of the client's went unchecked, so one member must not spoil the list
+		return p.Blame(err)
 	}
 	defer resp.Body.Close()
 	room := sampleBytes / len(x.sources)

@@ -1,8 +1,10 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -29,6 +31,11 @@ func (x *exchange) serveLocally(ctx context.Context) error {
 	if x.inner.Verb != "watch" {
 		return x.pass(ctx)
 	}
+	release, err := x.streams.take(x.outer.User.Name, 1)
+	if err != nil {
+		return err
+	}
+	defer release()
 	ctx, stop := context.WithCancel(ctx)
 	rerouted, stopped := x.rerouted(ctx), make(chan struct{})
 	go func() {
@@ -36,7 +43,7 @@ func (x *exchange) serveLocally(ctx context.Context) error {
 		<-rerouted
 		stop()
 	}()
-	err := x.pass(ctx)
+	err = x.pass(ctx)
 	if x.begun && ctx.Err() != nil {
 		err = nil
 	}
@@ -79,12 +86,16 @@ func (x *exchange) pass(ctx context.Context) error {
 }
 
 func (x *exchange) askLocal(ctx context.Context, header http.Header) (*http.Response, error) {
+	body, err := x.readBody()
+	if err != nil {
+		return nil, err
+	}
 	req := &http.Request{
 		Method: x.r.Method, URL: &url.URL{Path: x.inner.Path, RawQuery: x.r.URL.RawQuery},
-		Header: header, Body: x.r.Body, ContentLength: x.r.ContentLength,
+		Header: header, Body: http.NoBody, ContentLength: int64(len(body)),
 	}
-	if req.ContentLength == 0 {
-		req.Body = http.NoBody
+	if len(body) > 0 {
+		req.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	resp, err := x.Local.RoundTrip(req.WithContext(ctx))
 	if err != nil {

@@ -61,6 +61,11 @@ func (x *exchange) watch(ctx context.Context) error {
 		defer cancel()
 		defer x.unblockAtEnd(ctx)()
 	}
+	release, err := x.streams.take(x.outer.User.Name, max(len(x.sources), 1))
+	if err != nil {
+		return err
+	}
+	defer release()
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, stop := context.WithCancel(ctx)

@@ -3,13 +3,11 @@
 package site
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +19,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/broadcast"
 )
 
 // The API that search adds.
@@ -31,7 +30,8 @@ const (
 
 const (
 	peerAPIVersion = "outrigger.io/v1alpha1"
-	// unnamed is this server's name while the kind Peer is turned off.
+	// unnamed is this server's name if the kind Peer is turned off, and that of
+	// replicas, whose versions and tokens must outlast any one of them.
 	unnamed = "local"
 )
 
@@ -48,14 +48,12 @@ type Directory struct {
 	client   *installers.Client
 	patience time.Duration
 	pools    pools
-
-	mu      sync.Mutex
-	changed chan struct{}
+	changed  broadcast.Signal
 }
 
 // New returns a Directory that waits for a member no longer than patience.
 func New(client *installers.Client, patience time.Duration) *Directory {
-	return &Directory{client: client, patience: patience, pools: pools{byName: map[string]pool{}}, changed: make(chan struct{})}
+	return &Directory{client: client, patience: patience, pools: pools{byName: map[string]pool{}}}
 }
 
 // Close drops the connections to Clusters.
@@ -103,21 +101,18 @@ func (d *Directory) servers(ctx context.Context, local *installers.Client) ([]*M
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("list peers: %w", err)
 	}
-	self := &Member{Type: Local, send: local.RoundTrip}
+	self := &Member{Name: unnamed, Type: Local, send: local.RoundTrip}
 	members := []*Member{self}
 	for _, p := range peers {
-		if !p.Status.Self && !p.Status.Replica {
-			members = append(members, d.peerMember(p))
-			continue
-		}
-		// The first in order lends its name, so that every replica honours the
-		// versions and tokens of the others.
-		if self.Name == "" {
+		switch {
+		case p.Status.Replica:
+			self.aliases = append(self.aliases, p.Name)
+		case p.Status.Self:
 			self.Name, self.labels = p.Name, p.Labels
+		default:
+			members = append(members, d.peerMember(p))
 		}
-		self.aliases = append(self.aliases, p.Name)
 	}
-	self.Name = cmp.Or(self.Name, unnamed)
 	return members, nil
 }
 
@@ -163,19 +158,12 @@ func all[T any](ctx context.Context, client installers.ResourceClient[T]) (objs 
 
 // Changed returns a channel that is closed at the next change to a registry, a
 // Cluster or a Peer. It needs Follow.
-func (d *Directory) Changed() <-chan struct{} {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.changed
-}
+func (d *Directory) Changed() <-chan struct{} { return d.changed.Next() }
 
 // Follow feeds Changed until ctx ends.
 func (d *Directory) Follow(ctx context.Context) error {
 	announce := func(watch.EventType, *metav1.PartialObjectMetadata) error {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		close(d.changed)
-		d.changed = make(chan struct{})
+		d.changed.Send()
 		return nil
 	}
 	group, ctx := errgroup.WithContext(ctx)

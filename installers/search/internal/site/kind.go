@@ -185,16 +185,8 @@ func (v *View) askMembers(ctx context.Context, gv schema.GroupVersion, candidate
 	var failures []*Failure
 	for i, err := range errs {
 		if err != nil {
-			failures = append(failures, members[i].blame(err))
+			failures = append(failures, members[i].Blame(err))
 		}
 	}
 	return nil, failures
-}
-
-// blame makes a Failure of any error, for a request that cannot be at fault.
-func (m *Member) blame(err error) *Failure {
-	if failure := FailureIn(err); failure != nil {
-		return failure
-	}
-	return m.failure(Unavailable, err.Error())
 }

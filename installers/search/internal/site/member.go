@@ -26,6 +26,8 @@ const (
 	// quoted of a failure.
 	maxRefusal = 256 << 10
 	maxDetail  = 512
+	// versionPath is one that every API server has.
+	versionPath = "/version"
 )
 
 // Type says how a member is reached.
@@ -88,7 +90,7 @@ func (m *Member) Do(ctx context.Context, call Call) (*http.Response, error) {
 	}
 	if resp.StatusCode/100 != 2 {
 		defer resp.Body.Close()
-		return nil, m.refusal(resp)
+		return nil, m.refusal(ctx, call, resp)
 	}
 	return resp, nil
 }
@@ -102,15 +104,40 @@ func (m *Member) failure(state State, detail string) *Failure {
 	return &Failure{Member: m.Name, State: state, Detail: strings.ToValidUTF8(detail[:min(len(detail), maxDetail)], "")}
 }
 
-func (m *Member) refusal(resp *http.Response) error {
-	// What is not a Status is not quoted: the endpoint may be no API server at all.
+func (m *Member) refusal(ctx context.Context, call Call, resp *http.Response) error {
 	var status metav1.Status
-	if json.NewDecoder(io.LimitReader(resp.Body, maxRefusal)).Decode(&status) != nil || status.Kind != "Status" {
-		status = metav1.Status{Message: fmt.Sprintf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))}
+	if json.NewDecoder(io.LimitReader(resp.Body, maxRefusal)).Decode(&status) == nil && status.Kind == "Status" {
+		status.Code = int32(resp.StatusCode)
+		return m.Verdict(status)
 	}
-	status.Code = int32(resp.StatusCode)
+	// Other text is not quoted: the endpoint may be no API server at all.
+	status = metav1.Status{Code: int32(resp.StatusCode), Message: fmt.Sprintf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))}
+	switch {
+	case resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden:
+	case resp.StatusCode != http.StatusNotFound:
+		return m.failure(Unavailable, status.Message)
+	case call.Path == versionPath:
+		return m.failure(Unavailable, "it is not a Kubernetes API server; check spec.apiEndpoint")
+	default: // Kubernetes says this of a kind that it lacks, and so does a wrong URL
+		resp, err := m.Do(ctx, Call{Path: versionPath})
+		if err != nil {
+			return m.Blame(err)
+		}
+		_ = resp.Body.Close()
+		status.Reason = metav1.StatusReasonNotFound
+	}
 	return m.Verdict(status)
 }
+
+// Blame makes a Failure of any error, for a request that cannot be at fault.
+func (m *Member) Blame(err error) *Failure {
+	if failure := FailureIn(err); failure != nil {
+		return failure
+	}
+	return m.failure(Unavailable, strings.TrimPrefix(err.Error(), m.verdictPrefix()))
+}
+
+func (m *Member) verdictPrefix() string { return fmt.Sprintf("member %q: ", m.Name) }
 
 // Verdict sorts an error that the member has reported, as Do does.
 func (m *Member) Verdict(status metav1.Status) error {
@@ -124,7 +151,7 @@ func (m *Member) Verdict(status metav1.Status) error {
 	case code/100 != 4, code == http.StatusNotAcceptable, code == http.StatusTooManyRequests:
 		return m.failure(Unavailable, status.Message)
 	}
-	verdict.ErrStatus.Message = fmt.Sprintf("member %q: %s", m.Name, status.Message)
+	verdict.ErrStatus.Message = m.verdictPrefix() + status.Message
 	verdict.ErrStatus.ListMeta = metav1.ListMeta{} // its continue token would be of no use here
 	return verdict
 }

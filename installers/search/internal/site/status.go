@@ -97,7 +97,7 @@ func (v *View) probe(ctx context.Context, m *Member, kinds []*Kind) MemberStatus
 	for _, selector := range v.registries[0].Spec.ResourceSelectors {
 		served, err := v.serves(ctx, m, selector, first(kinds, named(selector.gvk())))
 		if err != nil {
-			failure := m.blame(err)
+			failure := m.Blame(err)
 			status.State, status.Message = failure.State, failure.Detail
 			break
 		}
