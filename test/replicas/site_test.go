@@ -1,0 +1,154 @@
+package replicas
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/outrigger-project/outrigger/internal/etcdtest"
+	"github.com/outrigger-project/outrigger/test/internal/harness"
+	"github.com/outrigger-project/outrigger/test/internal/wire"
+)
+
+var clockPlugin = harness.NewProgram("clock", ".", "./examples/clock")
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait for leases to run out.
+	if err := flag.Set("test.parallel", "3"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// site is an etcd, and replicas on it that share their keys.
+type site struct {
+	t     *testing.T
+	etcd  etcdtest.Cluster
+	flags []string
+	// keys is the first replica's pki folder.
+	keys string
+}
+
+// newSite takes the flags that all its replicas have.
+func newSite(t *testing.T, members int, flags ...string) *site {
+	t.Helper()
+	t.Parallel()
+	return &site{t: t, etcd: etcdtest.Start(t, members), flags: append(flags, "--endpoint-reconcile-interval=3s")}
+}
+
+// replica keeps its address, and so its client, across restarts.
+type replica struct {
+	*harness.Server
+	api     wire.Client
+	address string
+	flags   []string
+	links   []*etcdtest.Link
+}
+
+// start starts replicas, each with another member of etcd as its first choice.
+func (s *site) start(n int) (replicas []*replica) {
+	s.t.Helper()
+	for i := range n {
+		r := s.prepare(i)
+		dir := filepath.Join(s.t.TempDir(), "data")
+		if keys := filepath.Join(dir, "pki"); s.keys == "" {
+			s.keys = keys
+		} else {
+			s.copyKeys(keys)
+		}
+		r.Server = harness.StartIn(s.t, dir, r.flags...)
+		r.api = r.Client(s.t)
+		replicas = append(replicas, r)
+	}
+	return replicas
+}
+
+func (s *site) prepare(firstMember int) *replica {
+	s.t.Helper()
+	r := new(replica)
+	var urls []string
+	for i := range s.etcd {
+		link := etcdtest.NewLink(s.t, s.etcd[(firstMember+i)%len(s.etcd)])
+		r.links, urls = append(r.links, link), append(urls, link.URL)
+	}
+	addresses, err := etcdtest.FreeAddresses(1)
+	check(s.t, err)
+	_, port, err := net.SplitHostPort(addresses[0])
+	check(s.t, err)
+	r.address, r.flags = addresses[0], append([]string{"--secure-port=" + port, "--etcd-servers=" + strings.Join(urls, ",")}, s.flags...)
+	return r
+}
+
+func (s *site) copyKeys(to string) {
+	s.t.Helper()
+	check(s.t, os.MkdirAll(filepath.Dir(to), 0o700))
+	harness.Run(s.t, exec.Command("cp", "-Rp", s.keys, to)).OK()
+}
+
+func (r *replica) restart(t *testing.T) {
+	t.Helper()
+	r.Server = harness.StartIn(t, r.DataDir, r.flags...)
+}
+
+// cut parts the replica from all of etcd, until heal is called.
+func (r *replica) cut() (heal func()) {
+	for _, link := range r.links {
+		link.Cut()
+	}
+	return func() {
+		for _, link := range r.links {
+			link.Heal()
+		}
+	}
+}
+
+func (r *replica) configMaps() wire.Resource { return configMaps(r.api) }
+
+func configMaps(c wire.Client) wire.Resource {
+	return c.Resource("v1", "ConfigMap", "configmaps", "default")
+}
+
+// awaitEndpoints waits until the Endpoints and their slices list just these replicas.
+func awaitEndpoints(t *testing.T, c wire.Client, replicas ...*replica) {
+	t.Helper()
+	var want []string
+	for _, r := range replicas {
+		want = append(want, r.address)
+	}
+	slices.Sort(want)
+	wire.Eventually(t, func() error {
+		endpoints := c.Fetch("/api/v1/namespaces/default/endpoints/kubernetes")
+		sliced := c.Fetch("/apis/discovery.k8s.io/v1/namespaces/default/endpointslices")
+		if err := errors.Join(endpoints.Check(200, ""), sliced.Check(200, "")); err != nil {
+			return err
+		}
+		listed, inSlices := addresses(endpoints, "subsets", "addresses", "ip"), addresses(sliced, "items", "endpoints", "addresses.0")
+		return wire.Holds(slices.Equal(listed, want) && slices.Equal(inSlices, want), "the Endpoints list %v and their slices %v, want %v", listed, inSlices, want)
+	})
+}
+
+// addresses joins the IPs of each group with its port.
+func addresses(reply wire.Reply, groups, members, ip string) (all []string) {
+	for i := 0; reply.Value(fmt.Sprint(groups, ".", i)) != nil; i++ {
+		group := fmt.Sprint(groups, ".", i, ".")
+		for _, host := range reply.Strings(group+members, ip) {
+			all = append(all, fmt.Sprint(host, ":", reply.Value(group+"ports.0.port")))
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
