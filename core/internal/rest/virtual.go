@@ -48,7 +48,11 @@ func connects(storage *installers.Storage, info *request.Info) bool {
 }
 
 func (x *exchange) connect(handler http.Handler) error {
-	_ = http.NewResponseController(x.w).EnableFullDuplex() // HTTP/2 has it anyway
+	duplex := http.NewResponseController(x.w).EnableFullDuplex() == nil
+	if duplex && x.r.ProtoMajor == 1 && x.r.ContentLength != 0 {
+		// If the handler leaves the body unread, net/http fails the connection's next request.
+		x.w.Header().Set("Connection", "close")
+	}
 	handler.ServeHTTP(x.w, x.r)
 	return nil
 }
