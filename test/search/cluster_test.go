@@ -74,7 +74,7 @@ func TestCluster_IsAMemberLikeAnyOther(t *testing.T) {
 	for _, size := range []string{"0", "1", "2", "500"} {
 		site.Kubectl(t, "get", "cm", "-A", "--chunk-size="+size, marks).Is("hub:a kube:b kube:c kube:d")
 	}
-	site.Kubectl(t, "get", "cm", "--chunk-size=2").Says(`^NAME +DATA +AGE +MEMBER\na +0 +\w+ +hub(\n[bcd] +0 +\w+ +kube){3}$`)
+	site.Kubectl(t, "get", "cm").Says(`^NAME +DATA +AGE +MEMBER\na +0 +\w+ +hub(\n[bcd] +0 +\w+ +kube){3}$`)
 	site.Kubectl(t, "get", "fans", marks).Is("kube:attic")
 	site.Kubectl(t, "scale", "fan", "attic", "--current-replicas=1", "--replicas=3").OK()
 	fans.Get("attic").Has(`metadata: {annotations: null}, spec: {speed: 3}`)

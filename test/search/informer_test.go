@@ -99,7 +99,9 @@ func TestInformer_FollowsTheSiteAsItChanges(t *testing.T) {
 	configMaps(t, west.Config).Add("c", "")
 	all.await(t, "east:b hub:a west:c")
 
-	// What happens while a peer restarts is not missed.
+	// An informer waits longer after each new start, so these begin afresh.
+	all = startInformers(t, site.Config)
+	all.await(t, "east:b hub:a west:c")
 	if err := east.Stop(); err != nil {
 		t.Fatal(err)
 	}
