@@ -123,6 +123,8 @@ func (e *endpoint) serve(ctx context.Context, handler http.Handler, log *slog.Lo
 		log.Warn("closing the connections that have not finished", "after", drainTime)
 		_ = server.Close() // its error is the listener's, which is closed already
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("accept connections: %w", err)
+	}
 	return nil
 }

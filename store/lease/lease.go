@@ -1,6 +1,6 @@
-// Package lease tracks which servers are alive, where they are, and which store
-// they serve. Leases live in memory and run on the monotonic clock, so renewing
-// one writes nothing and setting the time changes nothing.
+// Package lease tracks which servers are alive, and where they are. Peers keep their
+// leases in a Store, in memory and on the monotonic clock, so renewing one writes
+// nothing and setting the time changes nothing. Replicas keep theirs in a Shared.
 package lease
 
 import (
@@ -17,8 +17,6 @@ type Lease struct {
 	Name string
 	// Address is where clients reach it.
 	Address netip.AddrPort
-	// Store identifies its data. Servers with the same Store are interchangeable.
-	Store string
 	// Version is the release that it runs.
 	Version string
 }

@@ -72,7 +72,9 @@ func (s *Server) Run(ctx context.Context) error {
 	if server.Shutdown(draining) != nil {
 		_ = server.Close() // its error is the listener's, which is closed already
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 

@@ -25,6 +25,9 @@ func (s *Site) Invite(ctx context.Context, name string) ([]byte, error) {
 	}
 	s.changing.Lock()
 	defer s.changing.Unlock()
+	if name == s.ownName(s.standing.Load()) {
+		return nil, errTaken(name, "it is the inviting server's own; choose another")
+	}
 	st, err := s.founded()
 	if err != nil {
 		return nil, err
@@ -47,8 +50,8 @@ func (s *Site) founded() (*standing, error) {
 	if st.credential != nil {
 		return st, nil
 	}
-	if err := checkAddress(s.cfg.Address); err != nil {
-		return nil, fmt.Errorf("%w; a server with peers must listen on TCP", err)
+	if checkAddress(s.cfg.Address) != nil {
+		return nil, errNoAddress
 	}
 	label := rand.Text()
 	own, err := s.cfg.credential(label)
@@ -73,19 +76,18 @@ func (st *standing) withInvitation(name, hash string) *standing {
 
 // checkFree returns an error unless one who is invited can join under a name.
 func (st *standing) checkFree(name string) error {
-	var why string
 	switch holder := st.Roster.named(name); {
-	case holder == nil && len(st.Roster)+len(st.Invitations) <= maxEntries:
-		return nil
-	case holder == nil:
-		why = fmt.Sprintf("a site holds at most %d names, removed and invited ones included", maxEntries)
-	case holder.Key == st.Self:
-		why = "it is the inviting server's own; choose another"
-	case holder.Removed:
-		why = "a removed peer had it, and roles may still be bound to it; choose another"
-	default:
-		why = "a peer has it; choose another"
+	case holder != nil && holder.Removed:
+		return errTaken(name, "a removed peer had it, and roles may still be bound to it; choose another")
+	case holder != nil:
+		return errTaken(name, "a peer has it; choose another")
+	case len(st.Roster)+len(st.Invitations) > maxEntries:
+		return errTaken(name, fmt.Sprintf("a site holds at most %d names, removed and invited ones included", maxEntries))
 	}
+	return nil
+}
+
+func errTaken(name, why string) error {
 	return refusal(http.StatusConflict, metav1.StatusReasonConflict, "the name %q is not free: %s", name, why)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
@@ -46,9 +47,9 @@ func (s *Site) checkJoinable(st *standing, file *joinFile) error {
 	case s.cfg.Name != "" && s.cfg.Name != file.name:
 		return fmt.Errorf("the file invites %q, but the peer name is set to %q; leave that unset", file.name, s.cfg.Name)
 	case checkAddress(own) != nil:
-		return errors.New("a server with peers must listen on TCP")
+		return errNoAddress
 	case own.Addr().IsLoopback() && !file.address.Addr().IsLoopback():
-		return fmt.Errorf("peers on other machines cannot reach this server at %s; set a bind address such as 0.0.0.0", own)
+		return errLoopback
 	}
 	return nil
 }
@@ -66,12 +67,7 @@ func (s *Site) accept(ctx context.Context, st *standing, file *joinFile) (*stand
 	}
 	self := entry{Key: own.key, Name: file.name, Sponsor: file.key}
 	s.signCard(&self, own)
-
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
-	defer cancel()
-	once := &http.Transport{DialContext: s.cfg.Dial, TLSClientConfig: pinned(protocolHost, own, file.key), DisableKeepAlives: true}
-	defer once.CloseIdleConnections()
-	reply, err := post(ctx, once, file.address, joinPath, &application{Token: file.token, Name: file.name, Card: self.Card, renewal: *s.say(&standing{}, "")})
+	reply, err := s.apply(ctx, file, own, self.Card)
 	if err != nil {
 		return nil, explain(err, file)
 	}
@@ -83,6 +79,25 @@ func (s *Site) accept(ctx context.Context, st *standing, file *joinFile) (*stand
 		return nil, errors.New("the inviter's list of peers lacks this server")
 	}
 	return (&standing{record: record{Label: label, Self: own.key, Joined: true}, credential: own}).withRoster(members), nil
+}
+
+// apply waits its turn, since a whole site may be switched on at once.
+func (s *Site) apply(ctx context.Context, file *joinFile, own *credential, c card) (*renewal, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	defer cancel()
+	once := &http.Transport{DialContext: s.cfg.Dial, TLSClientConfig: pinned(protocolHost, own, file.key), DisableKeepAlives: true}
+	defer once.CloseIdleConnections()
+	for {
+		reply, err := post(ctx, once, file.address, joinPath, &application{Token: file.token, Name: file.name, Card: c, renewal: *s.say(&standing{}, "")})
+		if !apierrors.IsTooManyRequests(err) {
+			return reply, err
+		}
+		select {
+		case <-time.After(patience / 10):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
 }
 
 func explain(err error, file *joinFile) error {

@@ -1,6 +1,8 @@
 package peering
 
 import (
+	"crypto/tls"
+	"io"
 	"net/netip"
 	"os"
 	"strings"
@@ -65,6 +67,26 @@ func TestJoin_CanBeRepeatedAfterACrash(t *testing.T) {
 		n.sees("a b", a, b)
 		if got := a.Members(n.Context())[1].Address; got != b.cfg.Address {
 			n.Errorf("a has b at %s, want %s", got, b.cfg.Address)
+		}
+	})
+}
+
+// Strangers who never finish their requests take all of the strangers' slots.
+func TestJoin_WaitsItsTurnWhileMembersRenew(t *testing.T) {
+	test(t, func(n *network) {
+		a, b, _ := n.site()
+		x := a.invited("x")
+		for range 40 {
+			conn := tls.Client(must(n.dial(n.Context(), "stranger", a.cfg.Address.String())), pinned(protocolHost, must(a.Site.cfg.credential("stranger")), a.standing.Load().Self))
+			must(io.WriteString(conn, "POST "+joinPath+" HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n"))
+			defer conn.Close()
+		}
+		pass(time.Second)
+		n.check(b.Find(n.Context(), "a", a.cfg.Address.String()))
+		began := time.Now()
+		n.sees("a b c x", x.start(), a)
+		if time.Since(began) == 0 {
+			n.Error("the joiner did not have to wait")
 		}
 	})
 }

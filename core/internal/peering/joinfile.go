@@ -94,7 +94,7 @@ func (f *joinFile) set(field, value string) (err error) {
 			err = errors.New("the token is cut short or altered")
 		}
 	default:
-		err = errors.New("it does not start with name:, address:, key: or token:")
+		err = errors.New("it does not start with name, address, key or token, and a colon")
 	}
 	return err
 }

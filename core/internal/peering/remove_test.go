@@ -69,7 +69,8 @@ func TestRemove_EndsOpenStreamsAndRefusesOpenConnections(t *testing.T) {
 		n.check(a.Remove(n.Context(), "b", false))
 		_, _ = io.Copy(io.Discard, inbound.Body)
 		_, _ = io.Copy(io.Discard, outbound.Body)
-		resp := must(b.get("a", "/version"))
+		resp, err := b.get("a", "/version")
+		n.check(err)
 		defer resp.Body.Close()
 		if took := time.Since(start); took > 0 || resp.StatusCode != http.StatusUnauthorized {
 			n.Errorf("after %s the removed peer gets %d, want 401 at once", took, resp.StatusCode)

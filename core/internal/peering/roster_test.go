@@ -27,60 +27,67 @@ func (a *actor) issueCard(e *entry, port int) {
 	e.Card.Signature = a.sign(e.statement())
 }
 
+// hear merges, and checks that nothing is taken back.
+func (a *actor) hear(t *testing.T, other *actor) {
+	before := a.roster
+	a.roster = must(before.merge(other.roster))
+	for _, e := range before {
+		if now := a.roster.find(e.Key); e.Removed && !now.Removed || e.Card.newerThan(&now.Card) {
+			t.Fatalf("a merge took %+v back to %+v", e, now)
+		}
+	}
+}
+
+// randomHistory returns servers that have invited, moved, removed and met at random.
+func randomHistory(t *testing.T, random *rand.Rand) []*actor {
+	founder := &actor{credential: newCredential(0)}
+	founder.roster = roster{{Key: founder.key, Name: "founder"}}
+	founder.issueCard(&founder.roster[0], 0)
+	actors := []*actor{founder}
+	for range 30 {
+		switch a, b := actors[random.IntN(len(actors))], actors[random.IntN(len(actors))]; random.IntN(8) {
+		case 0, 1:
+			joiner := &actor{credential: newCredential(byte(len(actors)))}
+			e := entry{Key: joiner.key, Name: fmt.Sprint("n", random.IntN(20)), Sponsor: a.key}
+			joiner.issueCard(&e, 0)
+			e.Admission = a.sign(e.admission())
+			a.roster = must(a.roster.merge(roster{e}))
+			joiner.roster, actors = a.roster, append(actors, joiner)
+		case 2:
+			a.roster = a.roster.edited(a.key, func(e *entry) { a.issueCard(e, random.IntN(100)) })
+		case 3:
+			if e := a.roster.find(b.key); e != nil && !e.Removed {
+				a.roster = a.roster.without(b.key)
+			}
+		default:
+			a.hear(t, b)
+		}
+	}
+	return actors
+}
+
 func TestRoster_AgreesInWhateverOrderNewsArrives(t *testing.T) {
 	for seed := range uint64(30) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		founder := &actor{credential: newCredential(0)}
-		founder.roster = roster{{Key: founder.key, Name: "founder"}}
-		founder.issueCard(&founder.roster[0], 0)
-		actors := []*actor{founder}
-		hear := func(a, b *actor) {
-			before := a.roster
-			a.roster = must(before.merge(b.roster))
-			for _, e := range before {
-				if now := a.roster.find(e.Key); e.Removed && !now.Removed || e.Card.newerThan(&now.Card) {
-					t.Fatalf("seed %d: a merge took %+v back to %+v", seed, e, now)
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			actors := randomHistory(t, random)
+			hub := actors[0]
+			for range 3 {
+				for _, i := range random.Perm(len(actors)) {
+					hub.hear(t, actors[i])
+					actors[i].hear(t, hub)
 				}
 			}
-		}
-		for range 30 {
-			switch a, b := actors[random.IntN(len(actors))], actors[random.IntN(len(actors))]; random.IntN(8) {
-			case 0, 1:
-				joiner := &actor{credential: newCredential(byte(len(actors)))}
-				e := entry{Key: joiner.key, Name: fmt.Sprint("n", random.IntN(20)), Sponsor: a.key}
-				joiner.issueCard(&e, 0)
-				e.Admission = a.sign(e.admission())
-				a.roster = must(a.roster.merge(roster{e}))
-				joiner.roster, actors = a.roster, append(actors, joiner)
-			case 2:
-				a.roster = a.roster.edited(a.key, func(e *entry) { a.issueCard(e, random.IntN(100)) })
-			case 3:
-				if e := a.roster.find(b.key); e != nil && !e.Removed {
-					a.roster = a.roster.without(b.key)
+			for _, a := range actors {
+				if a.roster.digest() != hub.roster.digest() {
+					t.Fatalf("no agreement between\n%+v\n%+v", a.roster, hub.roster)
 				}
-			default:
-				hear(a, b)
-			}
-		}
-
-		for range 3 {
-			for _, i := range random.Perm(len(actors)) {
-				hear(founder, actors[i])
-				hear(actors[i], founder)
-			}
-		}
-		names := map[string]bool{}
-		for _, a := range actors {
-			if a.roster.digest() != founder.roster.digest() {
-				t.Fatalf("seed %d: no agreement between\n%+v\n%+v", seed, a.roster, founder.roster)
-			}
-			if e := founder.roster.find(a.key); !e.Removed {
-				if names[e.Name] {
-					t.Fatalf("seed %d: two members are named %s", seed, e.Name)
+				own := hub.roster.find(a.key)
+				if !own.Removed && hub.roster.first(func(e *entry) bool { return e != own && e.Name == own.Name }) != nil {
+					t.Fatalf("the member %s shares its name", own.Name)
 				}
-				names[e.Name] = true
 			}
-		}
+		})
 	}
 }
 

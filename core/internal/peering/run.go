@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/netip"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -82,22 +80,27 @@ func (s *Site) keep(ctx context.Context, l *link, tried func()) {
 	defer cancel()
 	defer context.AfterFunc(l.open, cancel)()
 	interval := s.cfg.Interval
+	firstPause := min(interval/8, time.Second)
 	due := time.NewTimer(0)
 	defer due.Stop()
-	for {
+	for pause := firstPause; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-l.moved:
 			due.Reset(0)
 		case <-l.called:
+			pause = firstPause
 			if tried(); s.standing.Load().Self.compare(l.key) > 0 {
 				due.Reset(interval + interval/4)
 			}
 		case <-due.C:
 			due.Reset(interval)
-			if err := s.exchange(ctx, l, *l.address.Load()); err != nil && s.leases.Held(l.name) {
-				due.Reset(interval / 8)
+			if s.exchange(ctx, l, *l.address.Load()) == nil {
+				pause = firstPause
+			} else if pause < interval { // the lease may still be saved, or the network be coming up
+				due.Reset(pause)
+				pause *= 2
 			}
 			tried()
 		}
@@ -114,7 +117,7 @@ func (s *Site) exchange(ctx context.Context, l *link, address netip.AddrPort) er
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if failure := describe(err); failure != l.failure {
+	if failure := describe(err); failure != l.failure && !errors.Is(ctx.Err(), context.Canceled) {
 		l.failure = failure
 		s.changed.Send()
 	}
@@ -154,20 +157,19 @@ func (s *Site) call(ctx context.Context, l *link, address netip.AddrPort, theirs
 	return reply.Digest, s.hear(ctx, l.key, reply)
 }
 
-// tellAll renews now with each member that is alive. The others hear the news later.
+// tellAll renews now with each member that may answer. The others hear the news later.
 func (s *Site) tellAll(ctx context.Context) {
-	s.mu.Lock()
-	links := slices.Collect(maps.Values(s.links))
-	s.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, briefly)
 	defer cancel()
 	var telling sync.WaitGroup
-	for _, l := range links {
-		if s.leases.Held(l.name) {
+	defer telling.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.links {
+		if state, why := s.stateOf(l); state != peers.Left && why == "" {
 			telling.Go(func() { _ = s.exchange(ctx, l, *l.address.Load()) })
 		}
 	}
-	telling.Wait()
 }
 
 // logChanges logs how the members differ from before, and returns them.

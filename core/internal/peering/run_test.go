@@ -3,6 +3,7 @@ package peering
 import (
 	"io"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"testing"
@@ -241,6 +242,15 @@ func TestSite_TwoCopiesOfAMemberDoNotFightForEver(t *testing.T) {
 	})
 }
 
+func TestSite_WarnsOfAMoveToLoopback(t *testing.T) {
+	test(t, func(n *network) {
+		a, _, _ := n.site()
+		a.stop()
+		a.cfg.Address = netip.MustParseAddrPort("127.0.0.1:6443")
+		a.start().logged("set a bind address")
+	})
+}
+
 func TestSite_SendsAsThisServerToTheNamedPeerOnly(t *testing.T) {
 	test(t, func(n *network) {
 		a, b, c := n.site()
@@ -256,6 +266,36 @@ func TestSite_SendsAsThisServerToTheNamedPeerOnly(t *testing.T) {
 		c.start()
 		_, err := a.get("b", "/version") //nolint:bodyclose // there is none
 		n.refuses(err, "another server answers there")
+	})
+}
+
+func TestSite_EndsTheStreamsOfAPeerThatIsCutOff(t *testing.T) {
+	test(t, func(n *network) {
+		a, b, _ := n.site()
+		resp, err := a.get("b", "/watch")
+		n.check(err)
+		defer resp.Body.Close()
+		pass(10 * interval)
+		n.setCut(b, true)
+		began := time.Now()
+		if _, err := io.ReadAll(resp.Body); err == nil || time.Since(began) == 0 || time.Since(began) > ttl {
+			n.Errorf("the stream ended with %v, %s after the cut; want an error within %s", err, time.Since(began), ttl)
+		}
+	})
+}
+
+func TestSite_TriesAgainSoonAfterAStartWithoutANetwork(t *testing.T) {
+	test(t, func(n *network) {
+		a := n.found("a")
+		b := a.invite("b")
+		b.stop()
+		pass(10 * interval)
+		b.cfg.Address, b.cfg.Interval = n.newAddress(), time.Hour
+		n.setCut(b, true)
+		n.sees("a:Lost b", b.start())
+		n.setCut(b, false)
+		pass(2 * patience)
+		n.sees("a b", a, b)
 	})
 }
 

@@ -117,6 +117,11 @@ func (s *Site) load(ctx context.Context) (*standing, error) {
 	return st.withRoster(r.Roster), nil
 }
 
+var (
+	errNoAddress = errors.New("a server with peers must listen on TCP")
+	errLoopback  = errors.New("peers on other machines cannot reach this server on loopback; set a bind address such as 0.0.0.0")
+)
+
 // resume brings a membership up to date with how the server runs now.
 func (s *Site) resume(st *standing) (*standing, error) {
 	if st.credential == nil {
@@ -129,8 +134,12 @@ func (s *Site) resume(st *standing) (*standing, error) {
 		s.cfg.Log.Warn("the server has a new name, so the join files that it has printed no longer work", "was", name)
 		return st.outside(), nil
 	}
-	if err := checkAddress(s.cfg.Address); err != nil {
-		return nil, err
+	if checkAddress(s.cfg.Address) != nil {
+		return nil, errNoAddress
+	}
+	remote := func(e *entry) bool { return !e.Removed && e.Key != st.Self && !e.Card.Address.Addr().IsLoopback() }
+	if s.cfg.Address.Addr().IsLoopback() && st.Roster.first(remote) != nil {
+		s.cfg.Log.Warn(errLoopback.Error(), "address", s.cfg.Address)
 	}
 	return s.withOwnCard(st), nil
 }
