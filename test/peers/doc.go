@@ -1,0 +1,2 @@
+// Package peers tests sites and endpoint reconcilers with real servers.
+package peers
