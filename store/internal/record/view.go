@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -96,7 +95,8 @@ func (v *View) Copy(key store.Key) *store.Record {
 	rec := &store.Record{Key: key, Version: v.Stamp}
 	rec.Schema, rec.Fingerprint, rec.Splice = v.schema, v.Fingerprint, v.Splice
 
-	data := reader{rest: slices.Concat(v.Labels, v.Fields, store.Pairs(v.Body))}
+	joined := make([]byte, 0, len(v.Labels)+len(v.Fields)+len(v.Body))
+	data := reader{rest: append(append(append(joined, v.Labels...), v.Fields...), v.Body...)}
 	rec.Labels = data.take(uint64(len(v.Labels)))
 	rec.Fields = data.take(uint64(len(v.Fields)))
 	rec.Body = data.take(uint64(len(v.Body)))
