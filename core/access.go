@@ -47,15 +47,15 @@ func addClientCAs(pool *x509.CertPool, path string) error {
 
 // protect returns routes behind the filter chain.
 func (s *Server) protect(routes *router.Router) (http.Handler, error) {
-	chain, err := filters.Chain(filters.Config{
+	chain, err := filters.Chain(s.observe(filters.Config{
 		Context:        filters.ContextConfig{Timeout: s.cfg.RequestTimeout, LongRunning: routes.LongRunning, Log: s.cfg.Logger},
 		AllowedOrigins: s.cfg.CORSAllowedOrigins,
 		Limits:         filters.Limits{Reads: s.cfg.MaxRequestsInFlight, Writes: s.cfg.MaxMutatingRequestsInFlight, Reserved: callbackPool},
 		Unprotected:    routes.Unprotected,
 		Authenticate:   s.caughtUp(s.authenticate),
-		Authorize:      s.authorizer.Authorize,
+		Authorize:      s.authorize,
 		Filters:        append([]filters.Filter{loopback.Track}, s.cfg.Filters...),
-	}, routes)
+	}), routes)
 	if err != nil || s.site == nil {
 		return chain, err
 	}

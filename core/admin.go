@@ -53,6 +53,9 @@ func (s *Server) openAdmin() error {
 	}
 	socket := admin.NewServer(s.cfg.DataDir, s.cfg.Logger)
 	s.servePeerCommands(socket)
+	s.serveUserCommands(socket)
+	s.serveCertificateCommands(socket)
+	s.serveKeyCommands(socket)
 	if err := socket.Listen(); err != nil {
 		// Some file systems cannot hold a socket, and the API does not depend on it.
 		s.cfg.Logger.Warn("commands that take --data-dir will not reach this server", "error", err)

@@ -56,7 +56,7 @@ func (s *Server) openAPIs(ctx context.Context) (err error) {
 	}
 	s.installed.Admit(reg)
 	webhooks, err := admission.New(ctx, admission.Config{
-		Store: st, Catalog: cat, Registry: reg, Caller: &s.caller, Authorize: s.authorizer.Authorize, Log: log,
+		Store: st, Catalog: cat, Registry: reg, Caller: &s.caller, Authorize: s.authorize, Log: log,
 	})
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func (s *Server) openAPIs(ctx context.Context) (err error) {
 	return errors.Join(
 		s.installBuiltIn(ctx, "definitions", definitions),
 		s.installBuiltIn(ctx, "webhooks", webhooks),
-		s.installBuiltIn(ctx, "reviews", reviews.New(reviews.Config{Token: s.authenticator.Token, Authorize: s.authorizer.Authorize, Rules: s.authorizer.Rules})),
+		s.installBuiltIn(ctx, "reviews", reviews.New(reviews.Config{Token: s.authenticator.Token, Authorize: s.authorize, Rules: s.rules})),
 	)
 }
 

@@ -52,6 +52,14 @@ type Config struct {
 	TokenAuthFile string
 	// ClientCAFile holds further issuers of client certificates, as PEM.
 	ClientCAFile string
+	// OIDC, if it names an issuer, accepts its ID tokens.
+	OIDC OIDCConfig
+	// Authorization says who decides on requests. The default is RBAC.
+	Authorization AuthorizationConfig
+	// TLS, if it names a certificate, has that served.
+	TLS TLSConfig
+	// Encryption says where the keys for Secrets are.
+	Encryption EncryptionConfig
 	// CORSAllowedOrigins are the web origins that may call the API; see filters.CORS.
 	CORSAllowedOrigins []string
 	// MaxRequestsInFlight bounds the reads in progress, and MaxMutatingRequestsInFlight
@@ -77,6 +85,9 @@ type Config struct {
 	// The default is 10.0.0.0/24.
 	ServiceClusterIPRange string
 
+	// Audit describes the audit log, and Metrics what else the server tells of itself.
+	Audit   AuditConfig
+	Metrics MetricsConfig
 	// Logger gets the server's log, with a line per request at debug level. The
 	// default is slog.Default.
 	Logger *slog.Logger
@@ -105,7 +116,10 @@ func (c Config) Complete() (Config, error) {
 	c.ServiceClusterIPRange = cmp.Or(c.ServiceClusterIPRange, "10.0.0.0/24")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 
-	for _, check := range []func() error{c.checkAddresses, c.checkLimits, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check, c.completePeers} {
+	for _, check := range []func() error{
+		c.checkAddresses, c.checkLimits, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check,
+		c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers,
+	} {
 		if err := check(); err != nil {
 			return Config{}, err
 		}

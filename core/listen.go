@@ -30,6 +30,19 @@ type endpoint struct {
 	tls             *tls.Config
 }
 
+func (s *Server) openEndpoint(ctx context.Context) (err error) {
+	if s.cfg.HandlerOnly {
+		return nil
+	}
+	if s.listener == nil {
+		if s.listener, err = listen(ctx, &s.cfg); err != nil {
+			return err
+		}
+	}
+	s.endpoint, err = newEndpoint(s.limitConnections(s.listener), s.cfg.AdvertiseAddress, s.keys, s.clientCAs)
+	return err
+}
+
 func listen(ctx context.Context, cfg *Config) (net.Listener, error) {
 	network, address := "tcp", netip.AddrPortFrom(netip.MustParseAddr(cfg.BindAddress), uint16(max(cfg.SecurePort, 0))) //nolint:gosec // Complete has checked both
 	if address.Addr().Is4() {

@@ -3,10 +3,7 @@ package core
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"os"
-	"syscall"
 	"time"
 
 	"github.com/outrigger-project/outrigger/core/internal/controller"
@@ -19,31 +16,6 @@ import (
 )
 
 // This file holds what changes when the store is etcd, and other servers share it.
-
-func (s *Server) openEtcd(ctx context.Context) error {
-	if err := s.lockDataDir(); err != nil {
-		return err
-	}
-	shared, err := s.cfg.Etcd.open(ctx, s.cfg.DataDir, s.cfg.Logger)
-	if err != nil {
-		return err
-	}
-	s.etcd, s.store = shared, shared
-	return nil
-}
-
-// lockDataDir does for a replica what bbolt's own lock does otherwise.
-func (s *Server) lockDataDir() error {
-	dir, err := os.Open(s.cfg.DataDir)
-	if err != nil {
-		return fmt.Errorf("open the data directory: %w", err)
-	}
-	s.closers = append(s.closers, dir.Close)
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil { //nolint:gosec // a descriptor fits
-		return fmt.Errorf("lock %s: %w; each replica needs a data directory of its own", s.cfg.DataDir, err)
-	}
-	return nil
-}
 
 func (s *Server) openReplica(context.Context) error {
 	if s.etcd == nil {

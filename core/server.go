@@ -19,7 +19,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -42,16 +41,8 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/plugins/host"
-	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/bolt"
 	"github.com/outrigger-project/outrigger/store/etcd"
 )
-
-// engine is a store that can say why it has stopped.
-type engine interface {
-	store.Store
-	Err() error
-}
 
 // Server is an API server. It works while Run does.
 type Server struct {
@@ -69,6 +60,10 @@ type Server struct {
 	tokens        *serviceaccount.Tokens
 	authenticator *authn.Authenticator
 	authorizer    *rbac.Authorizer
+	identities    identities
+	certificates  certificates
+	encryption    encryption
+	observers     observers
 
 	listener net.Listener
 	endpoint *endpoint // nil if the server is only a handler
@@ -124,7 +119,10 @@ func (s *Server) open(ctx context.Context) error {
 	if err := s.openAccess(); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{s.openEndpoint, s.openAPIs, s.openReplica, s.openPeers, s.openPlugins} {
+	for _, step := range []func(context.Context) error{
+		s.openEndpoint, s.openAPIs, s.openReplica, s.openIdentity, s.openCertificates, s.openEncryption,
+		s.openPeers, s.openPlugins, s.openObservers,
+	} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -145,36 +143,11 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Server) openStore(ctx context.Context) error {
-	if len(s.cfg.Etcd.Servers) > 0 {
-		return s.openEtcd(ctx)
-	}
-	local, err := bolt.Open(filepath.Join(s.cfg.DataDir, "store.db"), bolt.Options{Log: s.cfg.Logger})
-	if err != nil {
-		return err
-	}
-	s.store = local
-	return nil
-}
-
-func (s *Server) openEndpoint(ctx context.Context) (err error) {
-	if s.cfg.HandlerOnly {
-		return nil
-	}
-	if s.listener == nil {
-		if s.listener, err = listen(ctx, &s.cfg); err != nil {
-			return err
-		}
-	}
-	s.endpoint, err = newEndpoint(s.listener, s.cfg.AdvertiseAddress, s.keys, s.clientCAs)
-	return err
-}
-
 func (s *Server) openRoutes() (err error) {
 	version := Version()
 	s.handler, err = s.protect(router.New(router.Config{
 		Catalog: s.catalog,
-		REST:    &rest.Handler{Catalog: s.catalog, Registry: s.registry, Authorize: s.authorizer.Authorize, Log: s.cfg.Logger},
+		REST:    &rest.Handler{Catalog: s.catalog, Registry: s.registry, Authorize: s.authorize, Log: s.cfg.Logger},
 		OpenAPI: openapi.New(s.catalog, version.GitVersion, s.cfg.Logger),
 		Version: version, Live: s.liveness, Ready: s.readiness, Controllers: s.controllers,
 		Complete: s.plugins.Settled(), Serving: s.serving,

@@ -43,6 +43,10 @@ func (f *serveFlags) register(set *pflag.FlagSet) {
 	set.StringVar((*string)(&c.Controllers), "controllers", string(core.ControllersOn), "the `state` that the controllers start in: on, paused or disabled")
 	set.StringSliceVar(&f.runtimeConfig, "runtime-config", nil, "API `versions` to turn on or off, as in api/alpha=false,example.com/v1alpha1=true")
 	set.StringVar(&c.ServiceClusterIPRange, "service-cluster-ip-range", "10.0.0.0/24", "the `CIDR` that Services get their addresses from")
+	registerIdentityFlags(set, c)
+	registerTLSFlags(set, c)
+	registerEncryptionFlags(set, c)
+	registerObserverFlags(set, c)
 	f.optional.register(set)
 	registerPeerFlags(set, &c.Peers)
 	registerEtcdFlags(set, &c.Etcd)
@@ -86,6 +90,11 @@ func (f *serveFlags) config() (core.Config, error) {
 	}
 	if err := checkEtcdFlags(c.Etcd); err != nil {
 		return c, err
+	}
+	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkEncryptionFlags, checkObserverFlags} {
+		if err := check(&c); err != nil {
+			return c, err
+		}
 	}
 	return c, blameFlag(c)
 }

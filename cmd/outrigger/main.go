@@ -36,7 +36,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	group(root, serveCommand(), pluginCommand(), peerCommand(), migrateCommand(), versionCommand())
+	group(root, serveCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(), migrateCommand(), versionCommand())
 	return root
 }
 
