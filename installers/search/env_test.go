@@ -159,11 +159,10 @@ func (s *server) alice() client {
 }
 
 // awaitStatus waits until a registry's status, as JSON, holds every one of texts.
-func (s *server) awaitStatus(name string, texts ...string) (registry reply) {
+func (s *server) awaitStatus(name string, texts ...string) {
 	s.t.Helper()
 	coretest.Eventually(s.t, func() error {
-		registry = s.get(registries + "/" + name)
-		status, _ := json.Marshal(registry.value("status"))
+		status, _ := json.Marshal(s.get(registries + "/" + name).value("status"))
 		for _, text := range texts {
 			if !strings.Contains(string(status), text) {
 				return fmt.Errorf("the status lacks %s: %s", text, status)
@@ -171,7 +170,6 @@ func (s *server) awaitStatus(name string, texts ...string) (registry reply) {
 		}
 		return nil
 	})
-	return registry
 }
 
 // Dial is a kind that only some members have.

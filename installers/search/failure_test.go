@@ -39,7 +39,9 @@ func TestMember_ThatFailsIsNamedAndLeftOut(t *testing.T) {
 	hub.add("a")
 	hub.offer("site", "", configMapKind)
 	for want, handler := range map[string]http.HandlerFunc{
-		"it answered 500 Internal Server Error": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "a page of its own", 500) },
+		"it answered 500 Internal Server Error": func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "a page of its own", http.StatusInternalServerError)
+		},
 		"it answered 302 Found": func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/elsewhere" {
 				t.Error("the redirect was followed")
@@ -47,7 +49,7 @@ func TestMember_ThatFailsIsNamedAndLeftOut(t *testing.T) {
 			http.Redirect(w, r, "/elsewhere", http.StatusFound)
 		},
 		"not a Kubernetes API server":    http.NotFound,
-		"it answered 400 Bad Request":    func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no such host", 400) },
+		"it answered 400 Bad Request":    func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no such host", http.StatusBadRequest) },
 		"(Unavailable): never":           func(w http.ResponseWriter, _ *http.Request) { failWith(w, 405, "never") },
 		"slow down":                      func(w http.ResponseWriter, _ *http.Request) { failWith(w, 429, "slow down") },
 		"stream error":                   func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },

@@ -9,6 +9,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/core/coretest"
+	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/search"
 )
@@ -59,6 +60,24 @@ func TestPeer_SharesOnlyWhatItGrantsThisServer(t *testing.T) {
 	edge.Stop()
 	hub.awaitStatus("site", "edge (Left)")
 	hub.get(cache + configMaps).lists("").warns(`member "edge" (Left)`)
+}
+
+func TestPeer_ThatHangsIsAlwaysReportedInTheSameWords(t *testing.T) {
+	t.Parallel()
+	hub := startHub(t, search.Config{MemberTimeout: 20 * time.Millisecond})
+	edge := hub.join("edge", core.Config{Filters: []filters.Filter{func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == configMaps {
+				hang(w, r)
+			}
+			next.ServeHTTP(w, r)
+		})
+	}}})
+	edge.grant("system:peer:hub", "", "share", configMapRule("list"))
+	hub.offer("site", "clusterNames: [edge]", configMapKind)
+	for range 20 {
+		hub.get(cache + configMaps).lists("").warns(`member "edge" (Unavailable): no answer within 20ms`)
+	}
 }
 
 func TestPeer_MustGrantDiscoveryForAKindOfItsOwn(t *testing.T) {

@@ -41,7 +41,7 @@ func (m *merger) connect(ctx context.Context, source site.Source) (*feed, error)
 		defer cancel()
 		return nil, m.checkAbsent(ctx, source)
 	}
-	resp, err := source.Do(ctx, m.watchCall(source, version))
+	resp, err := source.Do(ctx, m.watchCall(source, version)) //nolint:bodyclose // the feed does
 	if err != nil {
 		cancel()
 		if m.resumes() && known && apierrors.IsNotFound(err) {
@@ -96,7 +96,7 @@ func (m *merger) await(ctx context.Context, source site.Source) {
 		if f != nil {
 			f.close()
 		}
-		if site.FailureIn(err) == nil && !apierrors.IsNotFound(err) {
+		if site.AsMemberError(err) == nil && !apierrors.IsNotFound(err) {
 			m.deliver(ctx, event{})
 			return
 		}

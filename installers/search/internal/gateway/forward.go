@@ -121,7 +121,7 @@ func (x *exchange) authorizeCreation(ctx context.Context) error {
 }
 
 // locate returns the sources that hold the named object.
-func (x *exchange) locate(ctx context.Context) (holders []site.Source, _ []*site.Failure, _ error) {
+func (x *exchange) locate(ctx context.Context) (holders []site.Source, _ []*site.MemberError, _ error) {
 	found, failures, err := x.sortOut(ctx, site.Each(ctx, x.patience, len(x.sources), func(ctx context.Context, i int) error {
 		source := x.sources[i]
 		resp, err := source.Do(ctx, site.Call{
@@ -145,7 +145,7 @@ func (x *exchange) locate(ctx context.Context) (holders []site.Source, _ []*site
 	return holders, failures, err
 }
 
-func (x *exchange) notFound(failures []*site.Failure) error {
+func (x *exchange) notFound(failures []*site.MemberError) error {
 	err := apierrors.NewNotFound(x.resource().GroupResource(), x.inner.Name)
 	if len(failures) > 0 {
 		err.ErrStatus.Message += ", but these members could not be asked: " + namesOf(failures)

@@ -91,7 +91,7 @@ func (c columns) withSource() columns {
 // adopt fits a row with the columns theirs under c, by name, since members may
 // run different releases. It adds the cell for withSource.
 func (c columns) adopt(r row, theirs columns, member string) row {
-	cells := make([]json.RawMessage, len(c), len(c)+1)
+	cells := make([]json.RawMessage, len(c)+1)
 	for i, column := range c {
 		at := i
 		if i >= len(theirs) || theirs[i].Name != column.Name {
@@ -101,7 +101,8 @@ func (c columns) adopt(r row, theirs columns, member string) row {
 			cells[i] = r.Cells[at]
 		}
 	}
-	r.Cells = append(cells, encode(member))
+	cells[len(c)] = encode(member)
+	r.Cells = cells
 	if o, err := parseObject(r.Object); err == nil { // a client can ask for rows without
 		r.Object = o.markedBy(member)
 	}

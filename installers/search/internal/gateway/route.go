@@ -31,7 +31,7 @@ type route struct {
 	// kind is nil unless a registry selects the resource. Then unasked holds the
 	// members that may serve it without this server's knowledge.
 	kind    *site.Kind
-	unasked []*site.Failure
+	unasked []*site.MemberError
 	sources []site.Source
 }
 
@@ -126,12 +126,12 @@ func (x *exchange) authorize(ctx context.Context, verb, subresource string) erro
 // sortOut takes what came of asking each source. It returns those that have
 // answered and those that have failed, or the first verdict on the request
 // itself. A 404 is neither: that member has no such kind, or no such object.
-func (x *exchange) sortOut(ctx context.Context, errs []error) (answered []int, failures []*site.Failure, _ error) {
+func (x *exchange) sortOut(ctx context.Context, errs []error) (answered []int, failures []*site.MemberError, _ error) {
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
 	for i, err := range errs {
-		switch failure := site.FailureIn(err); {
+		switch failure := site.AsMemberError(err); {
 		case err == nil:
 			answered = append(answered, i)
 		case failure != nil && x.member == nil:
@@ -145,7 +145,7 @@ func (x *exchange) sortOut(ctx context.Context, errs []error) (answered []int, f
 }
 
 // leaveOut names every member that the reply does without.
-func (x *exchange) leaveOut(ctx context.Context, failures []*site.Failure) {
+func (x *exchange) leaveOut(ctx context.Context, failures []*site.MemberError) {
 	reasons := min(len(failures), maxReasons)
 	for _, failure := range failures[:reasons] {
 		request.Warn(ctx, "left out "+failure.Error())
@@ -155,7 +155,7 @@ func (x *exchange) leaveOut(ctx context.Context, failures []*site.Failure) {
 	}
 }
 
-func namesOf(failures []*site.Failure) string {
+func namesOf(failures []*site.MemberError) string {
 	names := make([]string, len(failures))
 	for i, failure := range failures {
 		names[i] = fmt.Sprintf("%q (%s)", failure.Member, failure.State)

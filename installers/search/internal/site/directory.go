@@ -108,7 +108,7 @@ func (d *Directory) servers(ctx context.Context, local *installers.Client) ([]*M
 		case p.Status.Replica:
 			self.aliases = append(self.aliases, p.Name)
 		case p.Status.Self:
-			self.Name, self.labels = p.Name, p.Labels
+			self.Name = p.Name
 		default:
 			members = append(members, d.peerMember(p))
 		}
@@ -117,7 +117,7 @@ func (d *Directory) servers(ctx context.Context, local *installers.Client) ([]*M
 }
 
 func (d *Directory) peerMember(p *peer) *Member {
-	m := &Member{Name: p.Name, Type: Peer, labels: p.Labels, address: string(p.UID)}
+	m := &Member{Name: p.Name, Type: Peer, address: string(p.UID)}
 	m.send = func(req *http.Request) (*http.Response, error) {
 		req.URL.Path, req.URL.RawPath = "/apis/"+peerAPIVersion+"/peers/"+p.Name+"/proxy"+req.URL.Path, ""
 		return d.client.RoundTrip(req)
@@ -162,14 +162,14 @@ func (d *Directory) Changed() <-chan struct{} { return d.changed.Next() }
 
 // Follow feeds Changed until ctx ends.
 func (d *Directory) Follow(ctx context.Context) error {
-	announce := func(watch.EventType, *metav1.PartialObjectMetadata) error {
-		d.changed.Send()
-		return nil
-	}
 	group, ctx := errgroup.WithContext(ctx)
 	for plural, apiVersion := range map[string]string{"resourceregistries": APIVersion, "clusters": APIVersion, "peers": peerAPIVersion} {
 		group.Go(func() error {
-			err := installers.For[metav1.PartialObjectMetadata](d.client, apiVersion, plural).Watch(ctx, announce)
+			objects := installers.For[metav1.PartialObjectMetadata](d.client, apiVersion, plural)
+			err := objects.Watch(ctx, func(watch.EventType, *metav1.PartialObjectMetadata) error {
+				d.changed.Send()
+				return nil
+			})
 			if apierrors.IsNotFound(err) || errors.Is(err, context.Canceled) { // its API may be turned off
 				return nil
 			}

@@ -49,7 +49,7 @@ func (m *Member) kinds(ctx context.Context, gv schema.GroupVersion) (kinds []*Ki
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
-	if failure := FailureIn(err); failure != nil && failure.State == Refused && m.Type == Peer {
+	if failure := AsMemberError(err); failure != nil && failure.State == Refused && m.Type == Peer {
 		failure.Detail += "; to share a kind that this server lacks, it must bind that user to the ClusterRole system:discovery"
 	}
 	if err != nil {
@@ -95,7 +95,7 @@ func (v *View) LocalKind(ctx context.Context, resource schema.GroupVersionResour
 
 // Resolve returns the kind of a resource that a registry selects. If there is
 // none, it returns the failures of the members that might have known it.
-func (v *View) Resolve(ctx context.Context, resource schema.GroupVersionResource) (*Kind, []*Failure, error) {
+func (v *View) Resolve(ctx context.Context, resource schema.GroupVersionResource) (*Kind, []*MemberError, error) {
 	gv := resource.GroupVersion()
 	selected := v.selected(func(other schema.GroupVersion) bool { return other == gv })
 	if len(selected) == 0 {
@@ -118,7 +118,7 @@ func (v *View) Resolve(ctx context.Context, resource schema.GroupVersionResource
 
 // Foreign returns the selected kinds, of the wanted API versions, that only
 // other members serve.
-func (v *View) Foreign(ctx context.Context, wanted func(schema.GroupVersion) bool) (kinds []*Kind, failures []*Failure, _ error) {
+func (v *View) Foreign(ctx context.Context, wanted func(schema.GroupVersion) bool) (kinds []*Kind, failures []*MemberError, _ error) {
 	var missing []schema.GroupVersionKind
 	local := map[schema.GroupVersion][]*Kind{}
 	for _, gvk := range v.selected(wanted) {
@@ -134,7 +134,7 @@ func (v *View) Foreign(ctx context.Context, wanted func(schema.GroupVersion) boo
 			missing = append(missing, gvk)
 		}
 	}
-	found, failed := make([]*Kind, len(missing)), make([][]*Failure, len(missing))
+	found, failed := make([]*Kind, len(missing)), make([][]*MemberError, len(missing))
 	Each(ctx, v.patience, len(missing), func(ctx context.Context, i int) error {
 		found[i], failed[i] = v.askMembers(ctx, missing[i].GroupVersion(), missing[i:i+1], named(missing[i]))
 		return nil
@@ -159,7 +159,7 @@ func (v *View) selected(wanted func(schema.GroupVersion) bool) (kinds []schema.G
 
 // askMembers looks for a match among the candidates, on the members that are to
 // offer one of them. The first to know it spares the wait for the others.
-func (v *View) askMembers(ctx context.Context, gv schema.GroupVersion, candidates []schema.GroupVersionKind, match func(*Kind) bool) (*Kind, []*Failure) {
+func (v *View) askMembers(ctx context.Context, gv schema.GroupVersion, candidates []schema.GroupVersionKind, match func(*Kind) bool) (*Kind, []*MemberError) {
 	var members []*Member
 	for _, gvk := range candidates {
 		for _, source := range v.Sources(&Kind{GVK: gvk, Namespaced: true}, "") {
@@ -182,7 +182,7 @@ func (v *View) askMembers(ctx context.Context, gv schema.GroupVersion, candidate
 	if kind := found.Load(); kind != nil {
 		return kind, nil
 	}
-	var failures []*Failure
+	var failures []*MemberError
 	for i, err := range errs {
 		if err != nil {
 			failures = append(failures, members[i].Blame(err))

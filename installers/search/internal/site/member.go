@@ -51,7 +51,7 @@ type Member struct {
 	// address changes whenever the name may have come to mean another store.
 	address string
 	// absence is set if it is known that asking would be in vain.
-	absence *Failure
+	absence *MemberError
 	send    func(*http.Request) (*http.Response, error)
 }
 
@@ -68,7 +68,7 @@ type Call struct {
 	Body                           []byte
 }
 
-// Do returns a successful reply. Its error is a *Failure if the member is at
+// Do returns a successful reply. Its error is a *MemberError if the member is at
 // fault, and else the member's verdict on the request, such as a 404.
 func (m *Member) Do(ctx context.Context, call Call) (*http.Response, error) {
 	if m.absence != nil {
@@ -90,18 +90,21 @@ func (m *Member) Do(ctx context.Context, call Call) (*http.Response, error) {
 	}
 	if resp.StatusCode/100 != 2 {
 		defer resp.Body.Close()
+		if ctx.Err() != nil { // then it is the way to a peer that has given up, not the peer
+			return nil, m.Failed(ctx, ctx.Err())
+		}
 		return nil, m.refusal(ctx, call, resp)
 	}
 	return resp, nil
 }
 
 // Failed blames the member for err, or for having let ctx end.
-func (m *Member) Failed(ctx context.Context, err error) *Failure {
+func (m *Member) Failed(ctx context.Context, err error) *MemberError {
 	return m.failure(Unavailable, cmp.Or(context.Cause(ctx), err).Error())
 }
 
-func (m *Member) failure(state State, detail string) *Failure {
-	return &Failure{Member: m.Name, State: state, Detail: strings.ToValidUTF8(detail[:min(len(detail), maxDetail)], "")}
+func (m *Member) failure(state State, detail string) *MemberError {
+	return &MemberError{Member: m.Name, State: state, Detail: strings.ToValidUTF8(detail[:min(len(detail), maxDetail)], "")}
 }
 
 func (m *Member) refusal(ctx context.Context, call Call, resp *http.Response) error {
@@ -129,9 +132,9 @@ func (m *Member) refusal(ctx context.Context, call Call, resp *http.Response) er
 	return m.Verdict(status)
 }
 
-// Blame makes a Failure of any error, for a request that cannot be at fault.
-func (m *Member) Blame(err error) *Failure {
-	if failure := FailureIn(err); failure != nil {
+// Blame makes a MemberError of any error, for a request that cannot be at fault.
+func (m *Member) Blame(err error) *MemberError {
+	if failure := AsMemberError(err); failure != nil {
 		return failure
 	}
 	return m.failure(Unavailable, strings.TrimPrefix(err.Error(), m.verdictPrefix()))
@@ -169,26 +172,26 @@ const (
 	Unknown     State = "Unknown"
 )
 
-// Failure says why a member cannot be used.
-type Failure struct {
+// MemberError says why a member cannot be used.
+type MemberError struct {
 	Member string
 	State  State
 	Detail string
 }
 
-// FailureIn returns the Failure in err, or nil.
-func FailureIn(err error) *Failure {
-	failure, _ := errors.AsType[*Failure](err)
+// AsMemberError returns the MemberError in err, or nil.
+func AsMemberError(err error) *MemberError {
+	failure, _ := errors.AsType[*MemberError](err)
 	return failure
 }
 
-func (f *Failure) Error() string {
+func (f *MemberError) Error() string {
 	return fmt.Sprintf("member %q (%s): %s", f.Member, f.State, f.Detail)
 }
 
 // Status is the answer to a request that cannot do without the member. It is
 // never a 401, which a client would take for a fault of its own credentials.
-func (f *Failure) Status() metav1.Status {
+func (f *MemberError) Status() metav1.Status {
 	if f.State == Refused {
 		return metav1.Status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: f.Error()}
 	}

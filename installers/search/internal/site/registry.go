@@ -31,7 +31,7 @@ type RegistrySpec struct {
 type Target struct {
 	ClusterNames  []string              `json:"clusterNames,omitempty" maxItems:"256" doc:"The names of Peers and Clusters."`
 	Exclude       []string              `json:"exclude,omitempty" maxItems:"256" doc:"Names to leave out."`
-	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty" doc:"Matches the labels of a Peer or a Cluster."`
+	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty" doc:"Matches a Cluster's labels. Peers have none."`
 	FieldSelector *FieldSelector        `json:"fieldSelector,omitempty" doc:"Matches a member's type."`
 }
 
