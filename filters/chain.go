@@ -22,6 +22,9 @@ type Filter = func(http.Handler) http.Handler
 // Config describes a whole chain. Authenticate and Authorize are required.
 type Config struct {
 	Context ContextConfig
+	// Observers run just inside Context, in this order, and so see every request
+	// that could be parsed, with its outcome.
+	Observers []Filter
 	// AllowedOrigins are the patterns for CORS.
 	AllowedOrigins []string
 	Limits         Limits
@@ -48,6 +51,7 @@ func Chain(cfg Config, protected http.Handler) (http.Handler, error) {
 	limiter := NewLimiter(cfg.Limits)
 	return wrap(wrap(protected, cfg.Filters...),
 		Context(cfg.Context),
+		func(next http.Handler) http.Handler { return wrap(next, cfg.Observers...) },
 		cors,
 		unprotected(cfg.Unprotected, NewLimiter(cfg.Limits)),
 		limiter.BySource,

@@ -68,14 +68,38 @@ func (t *Tokens) create(ctx context.Context, req installers.Request, obj *unstru
 	if c.Kubernetes.Secret, err = t.resolveBound(ctx, req.Namespace, spec.BoundObjectRef); err != nil {
 		return nil, err
 	}
-	token, err := jwt.Signed(t.signer).Claims(c).Serialize()
+	token, err := t.sign(c)
 	if err != nil {
-		return nil, fmt.Errorf("sign token: %w", err)
+		return nil, err
 	}
 
 	asked.ObjectMeta = metav1.ObjectMeta{Namespace: req.Namespace, Name: req.Name, UID: c.Kubernetes.ServiceAccount.UID, CreationTimestamp: metav1.NewTime(now)}
 	asked.Status = authenticationv1.TokenRequestStatus{Token: token, ExpirationTimestamp: metav1.NewTime(expiry)}
 	return native.Encode(asked)
+}
+
+// ForSecret returns a token to be kept in secret. It does not depend on the clock,
+// and ends with the Secret or the account. Both must have been stored.
+func (t *Tokens) ForSecret(account, secret metav1.Object) (string, error) {
+	namespace := account.GetNamespace()
+	if account.GetUID() == "" || secret.GetUID() == "" || secret.GetNamespace() != namespace {
+		return "", fmt.Errorf("issue token for Secret %q: it and its ServiceAccount must be stored, in one namespace", secret.GetName())
+	}
+	c := claims{Claims: jwt.Claims{
+		Issuer: Issuer, Subject: identity.ServiceAccountName(namespace, account.GetName()), Audience: []string{Issuer}, ID: string(uuid.NewUUID()),
+	}}
+	c.Kubernetes.Namespace = namespace
+	c.Kubernetes.ServiceAccount = objectRef{Name: account.GetName(), UID: account.GetUID()}
+	c.Kubernetes.Secret = &objectRef{Name: secret.GetName(), UID: secret.GetUID()}
+	return t.sign(c)
+}
+
+func (t *Tokens) sign(c claims) (string, error) {
+	token, err := jwt.Signed(t.signer).Claims(c).Serialize()
+	if err != nil {
+		return "", fmt.Errorf("sign token: %w", err)
+	}
+	return token, nil
 }
 
 func validate(asked *authenticationv1.TokenRequest, req installers.Request) (errs field.ErrorList) {

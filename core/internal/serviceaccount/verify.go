@@ -38,9 +38,9 @@ func (t *Tokens) Verify(ctx context.Context, token string, audiences []string) (
 		return nil, nil, err
 	}
 	switch now := t.now(); {
-	case !now.Before(v.Expiry.Time()):
+	case v.Expiry != nil && !now.Before(v.Expiry.Time()):
 		return nil, nil, errors.New("service account token has expired")
-	case now.Add(leeway).Before(v.NotBefore.Time()):
+	case v.NotBefore != nil && now.Add(leeway).Before(v.NotBefore.Time()):
 		return nil, nil, errors.New("service account token is not valid yet; check the server's clock")
 	}
 	matched := slices.DeleteFunc(slices.Clone(audiences), func(audience string) bool { return !v.Audience.Contains(audience) })
