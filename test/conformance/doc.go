@@ -3,6 +3,7 @@
 // they do on Outrigger:
 //
 //	go test ./conformance                     starts Outrigger
+//	go test ./conformance -server=etcd        starts Outrigger on etcd
 //	go test ./conformance -server=reference   starts Kubernetes from PATH
 //	go test ./conformance -server=KUBECONFIG  uses a running server
 //

@@ -13,10 +13,11 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/outrigger-project/outrigger/internal/etcdtest"
 	"github.com/outrigger-project/outrigger/test/internal/harness"
 )
 
-var target = flag.String("server", "outrigger", "what to test: outrigger, reference, or the path of a kubeconfig")
+var target = flag.String("server", "outrigger", "what to test: outrigger, etcd, reference, or the path of a kubeconfig")
 
 // admin reaches the one server that all tests share.
 var admin *rest.Config
@@ -42,13 +43,22 @@ func run(m *testing.M) (err error) {
 	}
 	defer os.RemoveAll(dir)
 
+	plugins := filepath.Join(dir, "plugins")
+	flags := []string{"--plugin-dir", plugins}
 	switch *target {
+	case "etcd":
+		etcd, err := etcdtest.Launch(dir, 1)
+		if err != nil {
+			return err
+		}
+		defer etcd.Stop()
+		flags = append(flags, "--etcd-servers", etcd[0].URL)
+		fallthrough
 	case "outrigger":
-		plugins := filepath.Join(dir, "plugins")
 		if err := harness.MakePluginDir(plugins, harness.Widgets); err != nil {
 			return err
 		}
-		server, launchErr := harness.Launch(filepath.Join(dir, "data"), "--plugin-dir", plugins)
+		server, launchErr := harness.Launch(filepath.Join(dir, "data"), flags...)
 		if launchErr != nil {
 			return launchErr
 		}

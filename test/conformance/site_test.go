@@ -125,7 +125,7 @@ func (s site) pluginWidgets() wire.Resource {
 type kinds map[string]func(site) wire.Resource
 
 func customKinds() kinds {
-	if *target == "outrigger" {
+	if *target == "outrigger" || *target == "etcd" {
 		return kinds{"CRD": site.widgets, "plugin": site.pluginWidgets}
 	}
 	return kinds{"CRD": site.widgets}
