@@ -80,10 +80,10 @@ func ExampleKind() {
 
 	must(client.Create(ctx, &fan{ObjectMeta: named("cpu"), Spec: Fan{Mode: "fixed", Percent: 40}}))
 	fmt.Println(client.Watch(ctx, func(_ watch.EventType, f *fan) error {
-		if f.Ready() != nil {
-			return nil // not yet
+		if f.Ready() == nil {
+			return fmt.Errorf("%s turns at %d rpm", f.Name, f.Status.RPM) // any error ends the watch
 		}
-		return fmt.Errorf("%s turns at %d rpm", f.Name, f.Status.RPM) // any error ends the watch
+		return nil
 	}))
 	// Output:
 	// Fan.case.example.com "cpu" is invalid: spec.mode: Forbidden: the processor needs its fan

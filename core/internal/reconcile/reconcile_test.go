@@ -68,7 +68,8 @@ func (b *bench) add(name string, level int) {
 	synctest.Wait()
 }
 
-func (b *bench) set(name string, value any, path ...string) {
+func (b *bench) setDesk(value any, path ...string) {
+	const name = "desk"
 	b.t.Helper()
 	ref := b.ref(name)
 	if path[0] == "status" {
@@ -103,7 +104,8 @@ func (b *bench) get(name string) *lamp {
 	return obj
 }
 
-func (b *bench) wantReady(name, failure string) {
+func (b *bench) wantDeskReady(failure string) {
+	const name = "desk"
 	b.t.Helper()
 	if err := b.get(name).Ready(); (err == nil) != (failure == "") || err != nil && !strings.Contains(err.Error(), failure) {
 		b.t.Fatalf("Ready = %v, want %q", err, failure)
@@ -165,14 +167,14 @@ func TestReconcile_RunsOncePerChangeOutsideStatus(t *testing.T) {
 		b.install(lampKind{Reconcile: h.run})
 		b.add("desk", 1)
 		h.want(b, 1)
-		b.set("desk", int64(2), "spec", "level")
+		b.setDesk(int64(2), "spec", "level")
 		h.want(b, 2)
-		b.set("desk", "hall", "metadata", "labels", "room")
+		b.setDesk("hall", "metadata", "labels", "room")
 		h.want(b, 3)
-		b.set("desk", "dusty", "status", "note")
+		b.setDesk("dusty", "status", "note")
 		b.idle()
 		h.want(b, 3)
-		b.wantReady("desk", "")
+		b.wantDeskReady("")
 		if got := b.get("desk").Status; got != (LampStatus{Level: 2, Note: "dusty"}) {
 			t.Errorf("status = %+v", got)
 		}
@@ -218,7 +220,7 @@ func TestReconcile_ReportsARepeatedFailureOnce(t *testing.T) {
 		h.broken.Store(true)
 		b.install(lampKind{Reconcile: h.run})
 		b.add("desk", 7)
-		b.wantReady("desk", "no bulb")
+		b.wantDeskReady("no bulb")
 		b.idle()
 		b.wantEvents(1)
 		if got := b.get("desk").Status.Level; got != 7 || h.calls.Load() < 10 {
@@ -226,7 +228,7 @@ func TestReconcile_ReportsARepeatedFailureOnce(t *testing.T) {
 		}
 		h.broken.Store(false)
 		time.Sleep(10 * time.Minute)
-		b.wantReady("desk", "")
+		b.wantDeskReady("")
 	})
 }
 
@@ -243,7 +245,7 @@ func TestReconcile_ShowsWhatWentWrong(t *testing.T) {
 				b.install(lampKind{Reconcile: hook})
 				b.add("desk", 1)
 				time.Sleep(90 * time.Second)
-				b.wantReady("desk", want)
+				b.wantDeskReady(want)
 				b.wantEvents(1)
 			})
 		})
@@ -261,7 +263,7 @@ func TestReconcile_RecordsAFailureWithoutTheOtherHooks(t *testing.T) {
 		r.Hooks.Validate = r.Hooks.Default
 		b.Describe("lamps", r)
 		synctest.Wait()
-		b.wantReady("desk", "plugin is down")
+		b.wantDeskReady("plugin is down")
 	})
 }
 
@@ -271,14 +273,14 @@ func TestReconcile_AnOlderGenerationIsNotCurrent(t *testing.T) {
 		proceed := make(chan struct{})
 		b.install(lampKind{Reconcile: func(ctx context.Context, l *lamp) error { <-proceed; return h.run(ctx, l) }})
 		b.add("desk", 1)
-		b.set("desk", int64(2), "spec", "level")
-		b.set("desk", "written meanwhile", "status", "note")
+		b.setDesk(int64(2), "spec", "level")
+		b.setDesk("written meanwhile", "status", "note")
 		proceed <- struct{}{}
 		synctest.Wait()
-		b.wantReady("desk", "not been reconciled")
+		b.wantDeskReady("not been reconciled")
 		close(proceed)
 		synctest.Wait()
-		b.wantReady("desk", "")
+		b.wantDeskReady("")
 		if got := b.get("desk").Status; got != (LampStatus{Level: 2, Note: "written meanwhile"}) {
 			t.Errorf("status = %+v", got)
 		}
@@ -298,7 +300,7 @@ func TestReconcile_AStuckKindHarmsNoOther(t *testing.T) {
 		}
 		b.install(lampKind{Reconcile: h.run})
 		b.add("desk", 1)
-		b.wantReady("desk", "")
+		b.wantDeskReady("")
 		stuck.want(b, 4)
 	})
 }
@@ -311,12 +313,12 @@ func TestFinalize_HoldsADeletedObjectUntilItSucceeds(t *testing.T) {
 				h.broken.Store(true)
 				b.install(lampKind{Reconcile: reconcile, Finalize: h.run})
 				b.add("desk", 1)
-				b.set("desk", []any{}, "metadata", "finalizers") // as kubectl replace does
+				b.setDesk([]any{}, "metadata", "finalizers") // as kubectl replace does
 				b.remove("desk")
 				b.idle()
 				b.wantEvents(1)
 				if reconcile != nil {
-					b.wantReady("desk", "no bulb")
+					b.wantDeskReady("no bulb")
 				}
 				h.broken.Store(false)
 				time.Sleep(10 * time.Minute)
@@ -332,7 +334,7 @@ func TestFinalize_LetsGoOfAStuckObject(t *testing.T) {
 	for name, free := range map[string]func(*bench){
 		"when the kind loses all hooks":   func(b *bench) { b.install(lampKind{}) },
 		"when the kind loses Finalize":    func(b *bench) { b.install(lampKind{Reconcile: new(hook).run}) },
-		"when the finalizer is taken off": func(b *bench) { b.set("desk", []any{}, "metadata", "finalizers") },
+		"when the finalizer is taken off": func(b *bench) { b.setDesk([]any{}, "metadata", "finalizers") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBench(t, func(b *bench) {

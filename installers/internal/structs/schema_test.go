@@ -152,7 +152,7 @@ func TestDescribe_NamesTheMistake(t *testing.T) {
 		{Name: "B", Type: reflect.TypeFor[other](), Tag: `json:"name"`},
 	})
 	for want, of := range map[string]reflect.Type{
-		"did you mean default?":             holding[int](`defualt:"1"`),
+		"did you mean default?":             holding[int](`defualt:"1"`), //nolint:misspell // the slip under test
 		"did you mean maxLength?":           holding[string](`maxlength:"1"`),
 		"did you mean doc?":                 holding[string](`description:"Hi."`),
 		"omitempty":                         holding[string](`required:"true"`),

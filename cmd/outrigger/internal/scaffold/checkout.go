@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -61,7 +62,7 @@ func (c *checkout) parse(mod string) (name string) {
 	var block []string
 	for line := range strings.Lines(mod) {
 		line, _, _ = strings.Cut(line, "//")
-		switch words := append(block, strings.Fields(line)...); {
+		switch words := slices.Concat(block, strings.Fields(line)); {
 		case len(words) < 2:
 		case words[1] == "(":
 			block = []string{words[0]}
