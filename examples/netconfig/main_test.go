@@ -72,6 +72,17 @@ func TestNetconfig_KeepsAFileForEachInterface(t *testing.T) {
 		server := coretest.StartConfig(t, core.Config{PluginDir: plugins})
 		keepsFile(t, server, filepath.Join(server.DataDir, "plugins", "netconfig"))
 	})
+	t.Run("after a reboot that lost it", func(t *testing.T) {
+		server := coretest.StartConfig(t, core.Config{PluginDir: plugins})
+		file := coretest.WaitReady(t, createLAN(t, server), "lan").Status.File
+		server.Stop()
+		must(t, os.Remove(file))
+		coretest.StartConfig(t, core.Config{PluginDir: plugins, DataDir: server.DataDir})
+		coretest.Eventually(t, func() error {
+			_, err := os.Stat(file)
+			return err
+		})
+	})
 	t.Run("where its settings say", func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "network")
 		must(t, os.WriteFile(filepath.Join(plugins, "netconfig.yaml"), fmt.Appendf(nil, "settings: {outputDir: %q}", dir), 0o600))
