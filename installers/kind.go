@@ -42,6 +42,9 @@ type Kind[Spec, Status any] struct {
 	ShortNames []string
 	Categories []string
 	Namespaced bool
+	// Encrypted and Roles are as in Resource.
+	Encrypted bool
+	Roles     Role
 
 	// Default changes obj, and Validate refuses it, as those of Hooks do. On a
 	// create, old is nil. Writes to the status skip them.
@@ -94,7 +97,7 @@ func (k Kind[Spec, Status]) Client(c *Client) ResourceClient[Object[Spec, Status
 func (k Kind[Spec, Status]) blueprint() *blueprint[Spec, Status] {
 	b := newBlueprint(k.APIVersion, k.Versions, Resource{
 		Kind: k.Name, Plural: k.Plural, ShortNames: k.ShortNames, Categories: k.Categories,
-		Namespaced: k.Namespaced, Subresources: k.Subresources,
+		Namespaced: k.Namespaced, Encrypted: k.Encrypted, Roles: k.Roles, Subresources: k.Subresources,
 	})
 	b.stored, b.reconciled = true, k.Reconcile != nil
 	return b

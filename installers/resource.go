@@ -36,6 +36,11 @@ type Resource struct {
 	Conventions Conventions
 	// TTL, if set, deletes an object that has not been written for that long.
 	TTL time.Duration
+	// Encrypted keeps the objects encrypted at rest, but for their names, labels,
+	// selectable fields and owners' UIDs. Those stored earlier are rewritten.
+	Encrypted bool
+	// Roles gives the default roles rights to the objects. By default they have none.
+	Roles Role
 
 	Hooks Hooks
 	// Virtual, if set, is the installer's own storage for the objects.
@@ -47,6 +52,17 @@ type Resource struct {
 func (r *Resource) GroupResource() schema.GroupResource {
 	return schema.GroupResource{Group: r.Group, Resource: r.Plural}
 }
+
+// Role is the lowest of the default ClusterRoles that may read a kind. Those
+// above it may too, and edit and admin may write whatever they may read.
+type Role string
+
+// The default roles, from the lowest.
+const (
+	RoleView  Role = "view"
+	RoleEdit  Role = "edit"
+	RoleAdmin Role = "admin"
+)
 
 // NameRule says which object names are valid.
 type NameRule string

@@ -28,6 +28,8 @@ type Header struct {
 	Labels, Fields Pairs
 	// Indexes make the record findable by Scan.
 	Indexes []IndexEntry
+	// Secret has the body encrypted at rest. The header stays readable.
+	Secret bool
 }
 
 // IndexEntry files a record under a value in an index. Neither part is empty or

@@ -66,6 +66,8 @@ func (r remote) resource(d *pb.Resource) installers.Resource {
 		StoredAs:       groupResource(d.StoredAs),
 		NameRule:       installers.NameRule(d.NameRule),
 		TTL:            time.Duration(d.TtlNanos),
+		Encrypted:      d.Encrypted,
+		Roles:          installers.Role(d.Roles),
 		Subresources:   wire.Each(d.Subresources, r.subresource),
 		Conventions: installers.Conventions{
 			CreateOnUpdate:      conventions.GetCreateOnUpdate(),

@@ -47,6 +47,9 @@ func TestCatalog_RefusesADescriptionThatIsIncompleteOrWouldBeIgnored(t *testing.
 		"ShortNames: Invalid": func(r *resource) { r.ShortNames = []string{"l.k"} },
 		"NameRule":            func(r *resource) { r.NameRule = "Any" },
 
+		"Roles: Forbidden":     func(r *resource) { r.Roles = "View" },
+		"Encrypted: Forbidden": func(r *resource) { r.Encrypted, r.Virtual = true, &storage{Get: get} },
+
 		"at least one version":   func(r *resource) { r.Versions = nil },
 		"Versions.Name: Invalid": func(r *resource) { r.Versions[0].Name = "1.0" },
 		"v1 is there twice":      func(r *resource) { r.Versions = append(r.Versions, r.Versions[0]) },

@@ -58,6 +58,8 @@ func (f *functions) resource(r *installers.Resource) *pb.Resource {
 		StoredAs:       groupResource(r.StoredAs),
 		NameRule:       string(r.NameRule),
 		TtlNanos:       int64(r.TTL),
+		Encrypted:      r.Encrypted,
+		Roles:          string(r.Roles),
 		Conventions: &pb.Conventions{
 			CreateOnUpdate:      r.Conventions.CreateOnUpdate,
 			UnconditionalUpdate: r.Conventions.UnconditionalUpdate,

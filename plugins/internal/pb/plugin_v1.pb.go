@@ -247,10 +247,14 @@ type Resource struct {
 	NameRule    string       `protobuf:"bytes,12,opt,name=name_rule,json=nameRule,proto3" json:"name_rule,omitempty"`
 	Conventions *Conventions `protobuf:"bytes,13,opt,name=conventions,proto3" json:"conventions,omitempty"`
 	// Deletes an object that has not been written for this long.
-	TtlNanos      int64          `protobuf:"varint,14,opt,name=ttl_nanos,json=ttlNanos,proto3" json:"ttl_nanos,omitempty"`
-	Hooks         *Hooks         `protobuf:"bytes,15,opt,name=hooks,proto3" json:"hooks,omitempty"`
-	Virtual       *Storage       `protobuf:"bytes,16,opt,name=virtual,proto3" json:"virtual,omitempty"`
-	Subresources  []*Subresource `protobuf:"bytes,17,rep,name=subresources,proto3" json:"subresources,omitempty"`
+	TtlNanos     int64          `protobuf:"varint,14,opt,name=ttl_nanos,json=ttlNanos,proto3" json:"ttl_nanos,omitempty"`
+	Hooks        *Hooks         `protobuf:"bytes,15,opt,name=hooks,proto3" json:"hooks,omitempty"`
+	Virtual      *Storage       `protobuf:"bytes,16,opt,name=virtual,proto3" json:"virtual,omitempty"`
+	Subresources []*Subresource `protobuf:"bytes,17,rep,name=subresources,proto3" json:"subresources,omitempty"`
+	// Keeps the objects encrypted at rest.
+	Encrypted bool `protobuf:"varint,18,opt,name=encrypted,proto3" json:"encrypted,omitempty"`
+	// view, edit or admin: the lowest default role that may read the objects.
+	Roles         string `protobuf:"bytes,19,opt,name=roles,proto3" json:"roles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -402,6 +406,20 @@ func (x *Resource) GetSubresources() []*Subresource {
 		return x.Subresources
 	}
 	return nil
+}
+
+func (x *Resource) GetEncrypted() bool {
+	if x != nil {
+		return x.Encrypted
+	}
+	return false
+}
+
+func (x *Resource) GetRoles() string {
+	if x != nil {
+		return x.Roles
+	}
+	return ""
 }
 
 type GroupResource struct {
@@ -2251,7 +2269,7 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\tadmission\x18\x05 \x03(\v2\x1e.outrigger.plugin.v1.AdmissionR\tadmission\x12J\n" +
 	"\x0eauthenticators\x18\x06 \x03(\v2\".outrigger.plugin.v1.AuthenticatorR\x0eauthenticators\x12C\n" +
 	"\x10readiness_checks\x18\a \x03(\v2\x18.outrigger.plugin.v1.JobR\x0freadinessChecks\x12.\n" +
-	"\x05tasks\x18\b \x03(\v2\x18.outrigger.plugin.v1.JobR\x05tasks\"\xb8\x05\n" +
+	"\x05tasks\x18\b \x03(\v2\x18.outrigger.plugin.v1.JobR\x05tasks\"\xec\x05\n" +
 	"\bResource\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -2275,7 +2293,9 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\tttl_nanos\x18\x0e \x01(\x03R\bttlNanos\x120\n" +
 	"\x05hooks\x18\x0f \x01(\v2\x1a.outrigger.plugin.v1.HooksR\x05hooks\x126\n" +
 	"\avirtual\x18\x10 \x01(\v2\x1c.outrigger.plugin.v1.StorageR\avirtual\x12D\n" +
-	"\fsubresources\x18\x11 \x03(\v2 .outrigger.plugin.v1.SubresourceR\fsubresources\"A\n" +
+	"\fsubresources\x18\x11 \x03(\v2 .outrigger.plugin.v1.SubresourceR\fsubresources\x12\x1c\n" +
+	"\tencrypted\x18\x12 \x01(\bR\tencrypted\x12\x14\n" +
+	"\x05roles\x18\x13 \x01(\tR\x05roles\"A\n" +
 	"\rGroupResource\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x1a\n" +
 	"\bresource\x18\x02 \x01(\tR\bresource\"\xc5\x02\n" +
