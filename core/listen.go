@@ -39,7 +39,7 @@ func (s *Server) openEndpoint(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	s.endpoint, err = newEndpoint(s.limitConnections(s.listener), s.cfg.AdvertiseAddress, s.keys, s.clientCAs)
+	s.endpoint, err = newEndpoint(s.limitConnections(s.listener), s.cfg.AdvertiseAddress, s.keys, s.keys.ClientCAs())
 	return err
 }
 

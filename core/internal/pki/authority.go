@@ -129,3 +129,16 @@ func (a *authority) issued(pair tls.Certificate, want *x509.Certificate) bool {
 		slices.Equal(got.DNSNames, want.DNSNames) &&
 		slices.EqualFunc(got.IPAddresses, want.IPAddresses, net.IP.Equal)
 }
+
+func (a *authority) issue(want *x509.Certificate) (tls.Certificate, error) {
+	key, err := newKey()
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	want.KeyUsage = x509.KeyUsageDigitalSignature
+	cert, err := a.sign(want, &key.PublicKey)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.Certificate{Certificate: [][]byte{cert.Raw}, PrivateKey: key, Leaf: cert}, nil
+}

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"path/filepath"
@@ -15,29 +16,41 @@ contexts:
 - name: outrigger
   context:
     cluster: outrigger
-    user: outrigger-admin
+    user: %[5]q
 clusters:
 - name: outrigger
   cluster:
-    server: %q
-    certificate-authority-data: %s
+    server: %[1]q
+    certificate-authority-data: %[2]s
 users:
-- name: outrigger-admin
+- name: %[5]q
   user:
-    client-certificate-data: %s
-    client-key-data: %s
+    client-certificate-data: %[3]s
+    client-key-data: %[4]s
 `
 
 // WriteKubeconfig makes DIR/admin.kubeconfig lead the administrator to the URL
 // server, and returns its path. trust is the PEM that verifies that server: CA's,
 // unless the operator has supplied a serving certificate.
 func (p *PKI) WriteKubeconfig(server string, trust []byte) (string, error) {
-	key, err := encodeKey(p.admin.PrivateKey)
+	text, err := encodeKubeconfig(server, trust, p.admin)
 	if err != nil {
-		return "", fmt.Errorf("encode admin key: %w", err)
+		return "", err
 	}
-	encode := base64.StdEncoding.EncodeToString
-	text := fmt.Appendf(nil, kubeconfig, server, encode(trust), encode(encodeCertificate(p.admin.Certificate[0])), encode(key))
 	path := filepath.Join(p.dataDir, "admin.kubeconfig")
 	return path, atomicfile.Write(path, text, private)
+}
+
+// Kubeconfig returns a file that leads the holder of a certificate to the URL server.
+func (p *PKI) Kubeconfig(server string, user tls.Certificate) ([]byte, error) {
+	return encodeKubeconfig(server, p.CA(), user)
+}
+
+func encodeKubeconfig(server string, trust []byte, user tls.Certificate) ([]byte, error) {
+	key, err := encodeKey(user.PrivateKey)
+	if err != nil {
+		return nil, fmt.Errorf("encode a user's key: %w", err)
+	}
+	encode := base64.StdEncoding.EncodeToString
+	return fmt.Appendf(nil, kubeconfig, server, encode(trust), encode(encodeCertificate(user.Certificate[0])), encode(key), "outrigger-"+user.Leaf.Subject.CommonName), nil
 }

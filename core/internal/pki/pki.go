@@ -24,6 +24,7 @@ import (
 type PKI struct {
 	dataDir, dir    string
 	serving, client *authority
+	clientCAs       *x509.CertPool
 	admin           tls.Certificate
 	serviceAccount  crypto.Signer
 }
@@ -51,6 +52,8 @@ func (p *PKI) load() (err error) {
 	if p.client, err = openAuthority(p.dir, "client-ca", "client certificates issued so far will stop working"); err != nil {
 		return err
 	}
+	p.clientCAs = x509.NewCertPool()
+	p.clientCAs.AddCert(p.client.cert)
 	p.admin, err = p.client.keep(filepath.Join(p.dir, "admin.pem"), &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "admin", Organization: []string{"system:masters"}},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
@@ -65,11 +68,15 @@ func (p *PKI) load() (err error) {
 // CA returns, as PEM, the certificate that clients trust.
 func (p *PKI) CA() []byte { return encodeCertificate(p.serving.cert.Raw) }
 
-// ClientCAs returns a new pool that holds the issuer of client certificates.
-func (p *PKI) ClientCAs() *x509.CertPool {
-	pool := x509.NewCertPool()
-	pool.AddCert(p.client.cert)
-	return pool
+// ClientCAs returns the issuers of client certificates: the same pool until they change.
+func (p *PKI) ClientCAs() *x509.CertPool { return p.clientCAs }
+
+// IssueUser returns a client certificate that holds at any time, with a random serial.
+func (p *PKI) IssueUser(name string, groups []string) (tls.Certificate, error) {
+	return p.client.issue(&x509.Certificate{
+		Subject:     pkix.Name{CommonName: name, Organization: groups},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	})
 }
 
 // Admin returns the client certificate of user admin, in group system:masters.
