@@ -16,8 +16,9 @@ import (
 
 const peers = "/apis/outrigger.io/v1alpha1/peers"
 
-// join starts a peer of s, and waits until s knows it.
-func (s *server) join(name string, cfg core.Config) *server {
+// joinEdge starts a peer of s, named edge, and waits until s knows it.
+func (s *server) joinEdge(cfg core.Config) *server {
+	const name = "edge"
 	s.t.Helper()
 	invitation, err := core.NewAdmin(s.DataDir).InvitePeer(s.t.Context(), name)
 	if err != nil {
@@ -37,7 +38,7 @@ func (s *server) join(name string, cfg core.Config) *server {
 func TestPeer_SharesOnlyWhatItGrantsThisServer(t *testing.T) {
 	t.Parallel()
 	hub := startHub(t, search.Config{ProbeInterval: 50 * time.Millisecond})
-	edge := hub.join("edge", core.Config{})
+	edge := hub.joinEdge(core.Config{})
 	edge.add("a")
 	hub.offer("site", "", configMapKind)
 
@@ -65,7 +66,7 @@ func TestPeer_SharesOnlyWhatItGrantsThisServer(t *testing.T) {
 func TestPeer_ThatHangsIsAlwaysReportedInTheSameWords(t *testing.T) {
 	t.Parallel()
 	hub := startHub(t, search.Config{MemberTimeout: 20 * time.Millisecond})
-	edge := hub.join("edge", core.Config{Filters: []filters.Filter{func(next http.Handler) http.Handler {
+	edge := hub.joinEdge(core.Config{Filters: []filters.Filter{func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == configMaps {
 				hang(w, r)
@@ -83,7 +84,7 @@ func TestPeer_ThatHangsIsAlwaysReportedInTheSameWords(t *testing.T) {
 func TestPeer_MustGrantDiscoveryForAKindOfItsOwn(t *testing.T) {
 	t.Parallel()
 	hub := startHub(t, search.Config{})
-	edge := hub.join("edge", withDials())
+	edge := hub.joinEdge(withDials())
 	edge.post(dials, dial("a", 1)).is(http.StatusCreated)
 	edge.grant("system:peer:hub", "", "share", `{apiGroups: [example.com], resources: [dials], verbs: [list]}`)
 	hub.offer("site", "", dialKind)
@@ -98,7 +99,7 @@ func TestPeer_KeepsItsNameFromAnOlderCluster(t *testing.T) {
 	t.Parallel()
 	hub := startHub(t, search.Config{})
 	hub.addCluster("edge", hub, "admin")
-	edge := hub.join("edge", core.Config{})
+	edge := hub.joinEdge(core.Config{})
 	edge.add("a")
 	edge.grant("system:peer:hub", "", "share", configMapRule("list"))
 	hub.offer("site", "clusterNames: [edge]", configMapKind)
