@@ -49,8 +49,10 @@ func (rt route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		request.Fail(w, err)
 		return
 	}
-	if r.ContentLength != 0 {
-		_ = http.NewResponseController(w).EnableFullDuplex() // fails only where there is no connection
+	// In full duplex, a body that is left unread makes net/http fail the
+	// connection's next request. So there must be none, on either hop.
+	if rt.longRunning && r.ContentLength != 0 && http.NewResponseController(w).EnableFullDuplex() == nil && r.ProtoMajor == 1 {
+		w.Header().Set("Connection", "close")
 	}
 	proxy := httputil.ReverseProxy{
 		Transport:      l.Routes(rt.longRunning),
@@ -78,6 +80,7 @@ func (l *lease) explainHTTP(ctx context.Context, err error) error {
 
 func (rt route) rewrite(pr *httputil.ProxyRequest, encoded string) {
 	pr.Out.URL.Scheme, pr.Out.URL.Host = "http", "plugin"
+	pr.Out.Close = pr.In.ContentLength != 0
 	h := pr.Out.Header
 	for key := range h {
 		if strings.HasPrefix(key, "Outrigger-") || strings.HasPrefix(key, "Impersonate-") {

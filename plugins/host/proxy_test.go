@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/outrigger-project/outrigger/filters/request"
@@ -81,4 +82,22 @@ func TestOutput_ReachesTheServersLog(t *testing.T) {
 	e.expect("log", "two words", "^200")
 	e.awaitLog(`level=WARN msg=probed plugin=probe text="two words" count=3\n`)
 	e.awaitLog(`level=INFO msg="printed two words" plugin=probe\n`)
+}
+
+func TestRoute_MayLeaveABodyUnread(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t).deploy("1").start()
+	server := httptest.NewServer(e)
+	defer server.Close()
+	for i := range 200 {
+		reply, err := server.Client().Post(server.URL+"/probe/", "text/plain", strings.NewReader(strings.Repeat("x", 1<<(i%18))))
+		e.must(err)
+		body, err := io.ReadAll(reply.Body)
+		if reply.Body.Close(); err != nil || reply.StatusCode != http.StatusOK {
+			t.Fatalf("request %d = %s %s, %v", i, reply.Status, body, err)
+		}
+	}
+	if strings.Contains(e.log.String(), "panic") {
+		t.Error("the plugin's HTTP server panicked")
+	}
 }

@@ -3,11 +3,13 @@ package process
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,7 +35,7 @@ func (p *Process) listenForRoutes(timeout time.Duration) (*os.File, error) {
 	}
 	defer listener.Close()
 	p.patient = &http.Transport{
-		DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return p.scratch.Dial(ctx, routesSocket) },
+		DialContext:            p.dialRoutes,
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    idleConnections,
 		MaxResponseHeaderBytes: http.DefaultMaxHeaderBytes,
@@ -43,6 +45,27 @@ func (p *Process) listenForRoutes(timeout time.Duration) (*os.File, error) {
 	p.onExit(p.patient.CloseIdleConnections)
 	p.onExit(p.prompt.CloseIdleConnections)
 	return listener.File()
+}
+
+func (p *Process) dialRoutes(ctx context.Context, _, _ string) (net.Conn, error) {
+	conn, err := p.scratch.Dial(ctx, routesSocket)
+	if socket, ok := conn.(*net.UnixConn); ok {
+		return listening{socket}, nil
+	}
+	return conn, err
+}
+
+// listening leaves it to a read to report that the other end has closed. A
+// handler may answer and hang up before it has been sent the whole request, and
+// net/http would drop that answer for the failed write.
+type listening struct{ *net.UnixConn }
+
+func (c listening) Write(data []byte) (int, error) {
+	n, err := c.UnixConn.Write(data)
+	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+		return len(data), nil
+	}
+	return n, err
 }
 
 // Routes returns the way to the process' HTTP handlers. Unless the request is
