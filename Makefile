@@ -33,10 +33,12 @@ run: build
 test:
 	$(GO_TEST) $(TEST_ARGS) ./...
 	cd test && $(GO_TEST) $(TEST_ARGS) $(SUITES)
+	cd test && $(GO_TEST) $(TEST_ARGS) ./conformance -server=etcd
 
 # Needs kube-apiserver and kube-controller-manager 1.34 on PATH.
 test-reference:
 	cd test && go test $(TEST_ARGS) ./conformance -server=reference
+	cd test && go test $(TEST_ARGS) ./search -run=Cluster -reference
 
 # Needs the clients that .ci/run installs.
 test-clients:

@@ -113,6 +113,7 @@ func TestDifference_BuiltInKinds(t *testing.T) {
 	s := newSite(t)
 	s.core("Endpoints").Create("a", `subsets: [{addresses: [{ip: 127.0.0.1}]}]`).Is(either(s, 422, 201))
 	s.core("ResourceQuota").Create("a", `spec: {hard: {cpu: "1e1000"}}`).Is(either(s, 201, 400))
+	s.leases().With("dryRun=All").Create("a", `metadata: {finalizers: [plain]}`).Is(either(s, 201, 422))
 	s.token("agent", `boundObjectRef: {apiVersion: v1, kind: Pod, name: absent}`).Is(either(s, 404, 400))
 
 	slices := s.namespaced("discovery.k8s.io/v1", "EndpointSlice")
@@ -126,6 +127,9 @@ func TestDifference_Definitions(t *testing.T) {
 	dry := s.crds().With("dryRun=All")
 	newer := definition{schema: specSchema(`n: {type: integer, x-kubernetes-validations: [{rule: "[self, 1].sort()[0] > 0"}]}`)}
 	dry.Create(s.crdName(), s.crdFields(newer)).Is(either(s, 422, 201))
+
+	gadgets := s.define(definition{schema: specSchema(`name: {type: string, format: k8s-short-name}`)})
+	gadgets.Create("a", `spec: {name: Not_Short}`).Is(either(s, 201, 422))
 
 	const builtIn = "coordination.k8s.io"
 	dry.Create("gadgets."+builtIn, `metadata: {annotations: {api-approved.kubernetes.io: unapproved}}, `+

@@ -70,25 +70,25 @@ func TestGzip_CompressesLargeRepliesOnRequest(t *testing.T) {
 	})
 }
 
-func protobuf(t *testing.T, apiVersion, kind string, message interface{ Marshal() ([]byte, error) }) string {
+func protobuf(t *testing.T, kind string, message interface{ Marshal() ([]byte, error) }) string {
 	t.Helper()
-	envelope := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: apiVersion, Kind: kind}, Raw: must(message.Marshal())(t)}
+	envelope := runtime.Unknown{TypeMeta: runtime.TypeMeta{APIVersion: "v1", Kind: kind}, Raw: must(message.Marshal())(t)}
 	return "k8s\x00" + string(must(envelope.Marshal())(t))
 }
 
 func TestProtobuf_IsReadForBuiltInKinds(t *testing.T) {
 	r := newSite(t).configMaps()
 	object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}, BinaryData: map[string][]byte{"k": {0, 255}}}
-	body := protobuf(t, "v1", "ConfigMap", object)
+	body := protobuf(t, "ConfigMap", object)
 	stored := r.Send(http.MethodPost, "", wire.Protobuf, body).Is(201).Has(`binaryData: {k: AP8=}`)
 	r.Send(http.MethodPut, "a", wire.Protobuf, body).Has(atRV(stored))
 
 	r.Send(http.MethodPost, "", wire.Protobuf, body[4:]).Fails(400, "BadRequest")
 	r.Send(http.MethodPost, "", wire.Protobuf, body[:len(body)/2]).Fails(400, "BadRequest")
-	r.Send(http.MethodPost, "", wire.Protobuf, protobuf(t, "v1", "Secret", &corev1.Secret{})).Fails(400, "BadRequest")
+	r.Send(http.MethodPost, "", wire.Protobuf, protobuf(t, "Secret", &corev1.Secret{})).Fails(400, "BadRequest")
 
-	r.Send(http.MethodDelete, "a", wire.Protobuf, protobuf(t, "v1", "DeleteOptions", metav1.NewPreconditionDeleteOptions("other"))).Fails(409, "Conflict")
-	r.Send(http.MethodDelete, "a", wire.Protobuf, protobuf(t, "v1", "DeleteOptions", &metav1.DeleteOptions{})).Is(200)
+	r.Send(http.MethodDelete, "a", wire.Protobuf, protobuf(t, "DeleteOptions", metav1.NewPreconditionDeleteOptions("other"))).Fails(409, "Conflict")
+	r.Send(http.MethodDelete, "a", wire.Protobuf, protobuf(t, "DeleteOptions", &metav1.DeleteOptions{})).Is(200)
 }
 
 func TestPaths_ThatNameNothingAreNotFound(t *testing.T) {

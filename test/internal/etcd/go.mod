@@ -1,4 +1,4 @@
-// The etcd under the reference server. Packaged ones are too old for streaming
+// The etcd that tests run. Packaged ones are too old for streaming
 // lists, and in the module above it would lift libraries past the server's own.
 module github.com/outrigger-project/outrigger/test/internal/etcd
 

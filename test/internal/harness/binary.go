@@ -25,13 +25,12 @@ type Program struct {
 }
 
 // The programs that several suites use. The server has the race detector
-// whenever the test has.
+// whenever the test has. kubectl claims the server's version, having none of its own.
 var (
 	Outrigger = NewProgram("outrigger", ".", "./cmd/outrigger", raceFlag())
 	Netconfig = NewProgram("netconfig", ".", "./examples/netconfig")
 	Widgets   = NewProgram("widgets", "test", "./internal/widget/plugin")
-	Kubectl   = NewProgram("kubectl", "test", "./internal/kubectl")
-	Etcd      = NewProgram("etcd", "test/internal/etcd", "go.etcd.io/etcd/server/v3")
+	Kubectl   = NewProgram("kubectl", "test", "./internal/kubectl", "-ldflags=-w -X k8s.io/component-base/version.gitVersion=v1.34.0")
 )
 
 // NewProgram describes a main package of the module in the given folder, such

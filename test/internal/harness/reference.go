@@ -8,16 +8,17 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/outrigger-project/outrigger/internal/etcdtest"
 )
 
 // Reference is Kubernetes' own control plane, on loopback.
@@ -26,6 +27,7 @@ type Reference struct {
 	Config *rest.Config
 
 	dir       string
+	etcd      etcdtest.Cluster
 	processes []*Process
 }
 
@@ -50,27 +52,25 @@ func (r *Reference) Stop() {
 	for _, p := range slices.Backward(r.processes) {
 		p.Kill()
 	}
+	r.etcd.Stop()
 }
 
 func (r *Reference) launch() error {
-	etcdPath, err := Etcd.built()
+	etcd, err := etcdtest.Launch(r.dir, 1)
 	if err != nil {
 		return err
 	}
-	ports, err := freePorts(3)
+	r.etcd = etcd
+	addresses, err := etcdtest.FreeAddresses(1)
 	if err != nil {
 		return err
 	}
-	etcd, peer, port := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1], ports[2]
-	kubeconfig, err := r.writeCredentials("https://127.0.0.1:" + port)
+	_, port, _ := strings.Cut(addresses[0], ":")
+	kubeconfig, err := r.writeCredentials("https://" + addresses[0])
 	if err != nil {
 		return err
 	}
-	if _, err := r.start(etcdPath, "--data-dir=etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
-		return err
-	}
-	server, err := r.start("kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--secure-port="+port,
+	server, err := r.start("kube-apiserver", "--etcd-servers="+etcd[0].URL, "--bind-address=127.0.0.1", "--secure-port="+port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--cert-dir=certs",
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--service-cluster-ip-range=10.0.0.0/24",
 		"--service-account-issuer=https://127.0.0.1", "--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key")
@@ -118,22 +118,4 @@ func (r *Reference) writeCredentials(url string) (string, error) {
 			AuthInfos:      map[string]*clientcmdapi.AuthInfo{"admin": {Token: token}},
 		}, path),
 	)
-}
-
-// freePorts holds each port until it has them all, so that they differ.
-func freePorts(n int) ([]string, error) {
-	var ports []string
-	for range n {
-		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return nil, err
-		}
-		defer l.Close()
-		addr, ok := l.Addr().(*net.TCPAddr)
-		if !ok {
-			return nil, fmt.Errorf("listen on TCP: got address %s", l.Addr())
-		}
-		ports = append(ports, strconv.Itoa(addr.Port))
-	}
-	return ports, nil
 }

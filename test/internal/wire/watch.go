@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"time"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -16,6 +17,7 @@ type Watch struct {
 	t      testing.TB
 	origin string
 	events *json.Decoder
+	cancel func()
 }
 
 // Watch opens a watch that lasts until the test ends.
@@ -27,9 +29,9 @@ func (r Resource) Watch(query string) Watch {
 // Stream opens a watch at any path.
 func (c Client) Stream(path string) Watch {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), Patience)
-	c.t.Cleanup(cancel)
-	resp, err := c.open(ctx, http.MethodGet, path, "", "") //nolint:bodyclose // The clean-up closes it.
+	ctx, cancel := context.WithCancel(c.t.Context())
+	defer time.AfterFunc(Patience, cancel).Stop()
+	resp, err := c.open(ctx, http.MethodGet, path, "", "")
 	if err != nil {
 		c.t.Fatalf("GET %s: %v", path, err)
 	}
@@ -39,12 +41,13 @@ func (c Client) Stream(path string) Watch {
 		reply.read(resp)
 		reply.Is(http.StatusOK)
 	}
-	return Watch{t: c.t, origin: "GET " + path, events: json.NewDecoder(resp.Body)}
+	return Watch{t: c.t, origin: "GET " + path, events: json.NewDecoder(resp.Body), cancel: cancel}
 }
 
 // Read returns the next event's type and object. The error is io.EOF once the
 // server has ended the stream in good order.
 func (w Watch) Read() (string, Reply, error) {
+	defer time.AfterFunc(Patience, w.cancel).Stop()
 	var event struct {
 		Type   string          `json:"type"`
 		Object json.RawMessage `json:"object"`
