@@ -89,8 +89,9 @@ func (b *bench) remove(name string) {
 	synctest.Wait()
 }
 
-// get returns nil for a lamp that is gone.
-func (b *bench) get(name string) *lamp {
+// desk returns nil for a lamp that is gone.
+func (b *bench) desk() *lamp {
+	const name = "desk"
 	b.t.Helper()
 	u, err := b.Registry.Get(b.t.Context(), b.ref(name))
 	if apierrors.IsNotFound(err) {
@@ -107,7 +108,7 @@ func (b *bench) get(name string) *lamp {
 func (b *bench) wantDeskReady(failure string) {
 	const name = "desk"
 	b.t.Helper()
-	if err := b.get(name).Ready(); (err == nil) != (failure == "") || err != nil && !strings.Contains(err.Error(), failure) {
+	if err := b.desk().Ready(); (err == nil) != (failure == "") || err != nil && !strings.Contains(err.Error(), failure) {
 		b.t.Fatalf("Ready = %v, want %q", err, failure)
 	}
 }
@@ -175,7 +176,7 @@ func TestReconcile_RunsOncePerChangeOutsideStatus(t *testing.T) {
 		b.idle()
 		h.want(b, 3)
 		b.wantDeskReady("")
-		if got := b.get("desk").Status; got != (LampStatus{Level: 2, Note: "dusty"}) {
+		if got := b.desk().Status; got != (LampStatus{Level: 2, Note: "dusty"}) {
 			t.Errorf("status = %+v", got)
 		}
 	})
@@ -198,7 +199,7 @@ func TestReconcile_RunsForEveryObjectWhenAKindAppearsOrIsReplaced(t *testing.T) 
 		b.install(lampKind{Reconcile: second.run})
 		first.want(b, 2)
 		second.want(b, 2)
-		if got := b.get("desk").Finalizers; len(got) > 0 {
+		if got := b.desk().Finalizers; len(got) > 0 {
 			t.Errorf("finalizers = %v, though the kind has no Finalize any more", got)
 		}
 	})
@@ -223,7 +224,7 @@ func TestReconcile_ReportsARepeatedFailureOnce(t *testing.T) {
 		b.wantDeskReady("no bulb")
 		b.idle()
 		b.wantEvents(1)
-		if got := b.get("desk").Status.Level; got != 7 || h.calls.Load() < 10 {
+		if got := b.desk().Status.Level; got != 7 || h.calls.Load() < 10 {
 			t.Errorf("status.level = %d after %d calls, want 7 after many", got, h.calls.Load())
 		}
 		h.broken.Store(false)
@@ -281,7 +282,7 @@ func TestReconcile_AnOlderGenerationIsNotCurrent(t *testing.T) {
 		close(proceed)
 		synctest.Wait()
 		b.wantDeskReady("")
-		if got := b.get("desk").Status; got != (LampStatus{Level: 2, Note: "written meanwhile"}) {
+		if got := b.desk().Status; got != (LampStatus{Level: 2, Note: "written meanwhile"}) {
 			t.Errorf("status = %+v", got)
 		}
 	})
@@ -322,7 +323,7 @@ func TestFinalize_HoldsADeletedObjectUntilItSucceeds(t *testing.T) {
 				}
 				h.broken.Store(false)
 				time.Sleep(10 * time.Minute)
-				if b.get("desk") != nil {
+				if b.desk() != nil {
 					t.Error("the object is still there")
 				}
 			})
@@ -343,11 +344,11 @@ func TestFinalize_LetsGoOfAStuckObject(t *testing.T) {
 				b.install(lampKind{Finalize: h.run})
 				b.add("desk", 1)
 				b.remove("desk")
-				if b.get("desk") == nil {
+				if b.desk() == nil {
 					t.Fatal("the object went without Finalize")
 				}
 				free(b)
-				if b.get("desk") != nil {
+				if b.desk() != nil {
 					t.Error("the object is still there")
 				}
 			})
