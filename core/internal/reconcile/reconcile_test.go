@@ -106,7 +106,6 @@ func (b *bench) desk() *lamp {
 }
 
 func (b *bench) wantDeskReady(failure string) {
-	const name = "desk"
 	b.t.Helper()
 	if err := b.desk().Ready(); (err == nil) != (failure == "") || err != nil && !strings.Contains(err.Error(), failure) {
 		b.t.Fatalf("Ready = %v, want %q", err, failure)
