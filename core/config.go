@@ -8,13 +8,14 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/installers"
 )
 
-// AnyPort, as Config.SecurePort, takes a port that is free.
+// AnyPort is the Config.SecurePort that takes a free port.
 const AnyPort = -1
 
 // Config describes a server. Only DataDir is required, and the defaults are safe:
@@ -117,7 +118,7 @@ func (c Config) Complete() (Config, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 
 	for _, check := range []func() error{
-		c.checkAddresses, c.checkLimits, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check,
+		c.checkAddresses, c.checkLimits, c.checkExtensions, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check,
 		c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers,
 	} {
 		if err := check(); err != nil {
@@ -154,4 +155,12 @@ func (c Config) checkLimits() error {
 	}
 	_, err := filters.CORS(c.CORSAllowedOrigins)
 	return err
+}
+
+func (c Config) checkExtensions() error {
+	noFilter := func(f filters.Filter) bool { return f == nil }
+	if slices.Contains(c.Installers, nil) || slices.Contains(c.UnprotectedInstallers, nil) || slices.ContainsFunc(c.Filters, noFilter) {
+		return errors.New("one of Installers, UnprotectedInstallers and Filters holds nil; leave it out")
+	}
+	return nil
 }

@@ -13,7 +13,7 @@ import (
 
 // Fields returns the field errors in err, however they are wrapped, joined or
 // aggregated, or nil if it holds none. A plain error that is joined to them is
-// listed too, with no field.
+// listed too, as Plain.
 func Fields(err error) field.ErrorList {
 	var parts []error
 	switch e := err.(type) { //nolint:errorlint // this is the walk down the chain
@@ -42,7 +42,7 @@ func Fields(err error) field.ErrorList {
 
 // Plain returns err as a complaint about the object as a whole.
 func Plain(err error) *field.Error {
-	return &field.Error{Type: field.ErrorTypeInvalid, BadValue: field.OmitValueType{}, Detail: err.Error()}
+	return &field.Error{Type: field.ErrorTypeInvalid, Field: "object", BadValue: field.OmitValueType{}, Detail: err.Error()}
 }
 
 // HasStatus reports whether err already decides its reply: it is an apierrors

@@ -28,7 +28,7 @@ func TestFields_AreFoundHoweverTheyArePacked(t *testing.T) {
 		"aggregated":        {field.ErrorList{mtu, port}.ToAggregate(), []string{"mtu=set it", "port=in use"}},
 		"all at once": {
 			fmt.Errorf("check: %w", errors.Join(plain, field.ErrorList{mtu}.ToAggregate(), errors.Join(port))),
-			[]string{"mtu=set it", "port=in use", "=no link"},
+			[]string{"mtu=set it", "port=in use", "object=no link"},
 		},
 	} {
 		var got []string
