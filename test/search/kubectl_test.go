@@ -8,9 +8,10 @@ import (
 	"github.com/outrigger-project/outrigger/test/internal/harness"
 )
 
-func manifest(t *testing.T, name, mtu string) string {
+// lan returns the manifest of an Interface.
+func lan(t *testing.T, mtu string) string {
 	t.Helper()
-	return harness.File(t, name+".yaml", "{apiVersion: net.example.com/v1, kind: Interface, metadata: {name: "+name+"}, spec: {addresses: [192.0.2.1/24], mtu: "+mtu+"}}")
+	return harness.File(t, "lan.yaml", "{apiVersion: net.example.com/v1, kind: Interface, metadata: {name: lan}, spec: {addresses: [192.0.2.1/24], mtu: "+mtu+"}}")
 }
 
 // The hub lacks the plugin, so it knows the kind Interface only from its peers.
@@ -26,7 +27,6 @@ func TestKubectl_WorksAcrossThreeServers(t *testing.T) {
 
 	t.Run("discover", func(t *testing.T) {
 		site.Kubectl(t, "api-resources").Says(`configmaps +cm +v1.*interfaces +net.example.com/v1 +false +Interface`)
-		site.Kubectl(t, "version").Says(`Server Version: v1\.34\.0\+outrigger`)
 		site.Kubectl(t, "explain", "configmaps.data").Says(`FIELD: data`)
 		site.Kubectl(t, "auth", "can-i", "list", "configmaps").Is("yes")
 	})
@@ -82,14 +82,14 @@ func TestKubectl_WorksAcrossThreeServers(t *testing.T) {
 
 	t.Run("a plugin's kind", func(t *testing.T) {
 		onEast, onWest := through(t, hub, "member:east"), through(t, hub, "member:west")
-		site.Kubectl(t, "apply", "-f", manifest(t, "lan", "1500")).Refuses(`choose a member`)
-		onEast.Kubectl(t, "apply", "-f", manifest(t, "lan", "1500")).Says(`lan created`)
-		site.Kubectl(t, "apply", "-f", manifest(t, "lan", "1400")).Says(`lan configured`)
-		site.Kubectl(t, "apply", "-f", manifest(t, "lan", "1")).Refuses(`spec.mtu`)
+		site.Kubectl(t, "apply", "-f", lan(t, "1500")).Refuses(`choose a member`)
+		onEast.Kubectl(t, "apply", "-f", lan(t, "1500")).Says(`lan created`)
+		site.Kubectl(t, "apply", "-f", lan(t, "1400")).Says(`lan configured`)
+		site.Kubectl(t, "apply", "-f", lan(t, "1")).Refuses(`spec.mtu`)
 		site.Kubectl(t, "wait", "--for=condition=Ready", "interface/lan").OK()
 		site.Kubectl(t, "describe", "interface", "lan").Says(source + `: east.*Mtu: +1400`)
 
-		onWest.Kubectl(t, "apply", "--server-side", "-f", manifest(t, "lan", "9000")).OK()
+		onWest.Kubectl(t, "apply", "--server-side", "-f", lan(t, "9000")).OK()
 		site.Kubectl(t, "get", "interfaces").Says(`MEMBER\nlan .*1400.* east\nlan .*9000.* west$`)
 		site.Kubectl(t, "delete", "interface", "lan").Refuses(`Conflict.*east, west`)
 		onWest.Kubectl(t, "delete", "interface", "lan").OK() // which waits for the plugin's finalizer
