@@ -39,12 +39,18 @@ func TestReplicas_LoseNothingThroughFaults(t *testing.T) {
 	check(t, leader.Start())
 
 	t.Log("cutting a replica off")
+	revoke := empower(a.api, "ann")
+	mayListSecrets(c.api.As("ann")).Has("status: {allowed: true}")
 	heal := c.cut()
-	stale := make(chan wire.Reply)
+	revoke()
+	stale := make(chan wire.Reply, 2)
 	go func() { stale <- c.configMaps().Get(register(0)) }()
+	go func() { stale <- mayListSecrets(c.api.As("ann")) }() // the answer is in memory, and out of date
 	awaitEndpoints(t, a.api, a, b)
 	load.spared.Store(c)
-	(<-stale).Fails(503, "ServiceUnavailable")
+	for range cap(stale) {
+		(<-stale).Fails(503, "ServiceUnavailable")
+	}
 	load.goesOnAt(a, b)
 	heal()
 	load.spared.Store(nil)
@@ -78,6 +84,12 @@ func TestReplicas_LoseNothingThroughFaults(t *testing.T) {
 		}
 	}
 	t.Logf("%d calls, %d acknowledged writes, %d changes", len(load.history), len(load.acknowledged), len(want))
+}
+
+func mayListSecrets(c wire.Client) wire.Reply {
+	return c.Do("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", wire.JSON, `{
+		"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
+		"spec": {"resourceAttributes": {"namespace": "default", "verb": "list", "resource": "secrets"}}}`)
 }
 
 type change struct{ version, value string }

@@ -31,13 +31,11 @@ func TestReplicas_ActAsOneServer(t *testing.T) {
 	})
 
 	t.Run("rights are in force everywhere at once", func(t *testing.T) {
-		const rbac = "rbac.authorization.k8s.io"
-		for round := range 9 {
-			bindings := all[round%3].Client(t).Resource(rbac+"/v1", "RoleBinding", "rolebindings", "default")
-			other := configMaps(all[(round+1+round/3%2)%3].Client(t).As("ann"))
-			bindings.Add("ann", `roleRef: {apiGroup: `+rbac+`, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: ann}]`)
+		for round := range 6 {
+			other := configMaps(all[(round+1+round/3)%3].Client(t).As("ann"))
+			revoke := empower(all[round%3].Client(t), "ann")
 			other.List("").Is(200)
-			bindings.Delete("ann").Is(200)
+			revoke()
 			other.List("").Fails(403, "Forbidden")
 		}
 	})
@@ -65,6 +63,14 @@ func TestReplicas_ActAsOneServer(t *testing.T) {
 		elsewhere.Host = all[1].Config.Host
 		configMaps(wire.New(t, &elsewhere)).List("").Is(200)
 	})
+}
+
+// empower gives a user every right in the default namespace.
+func empower(c wire.Client, user string) (revoke func()) {
+	const rbac = "rbac.authorization.k8s.io"
+	bindings := c.Resource(rbac+"/v1", "RoleBinding", "rolebindings", "default")
+	bindings.Add(user, `roleRef: {apiGroup: `+rbac+`, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: `+user+`}]`)
+	return func() { bindings.Delete(user).Is(200) }
 }
 
 func TestReplicas_ReconcileOnOneAndFailOver(t *testing.T) {

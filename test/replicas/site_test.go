@@ -21,7 +21,7 @@ var clockPlugin = harness.NewProgram("clock", ".", "./examples/clock")
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait for leases to run out.
-	if err := flag.Set("test.parallel", "3"); err != nil {
+	if err := flag.Set("test.parallel", "5"); err != nil {
 		panic(err)
 	}
 	m.Run()
