@@ -75,7 +75,7 @@ func TestReplicas_LoseNothingThroughFaults(t *testing.T) {
 	if got := changesUntil(t, lasting, ended); !slices.Equal(got, want) {
 		t.Errorf("a watch that lasted through it all saw\n%v\nand history has\n%v", got, want)
 	}
-	if got := append(moved, changesUntil(t, resumed, ended)...); !slices.Equal(got, want) {
+	if got := slices.Concat(moved, changesUntil(t, resumed, ended)); !slices.Equal(got, want) {
 		t.Errorf("a watch that moved to another replica saw\n%v\nand history has\n%v", got, want)
 	}
 	for version, value := range load.acknowledged {
