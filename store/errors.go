@@ -19,6 +19,9 @@ var (
 	ErrUnavailable = errors.New("store is unavailable")
 	// ErrUnconfirmed is the ErrUnavailable of a commit that may have been applied.
 	ErrUnconfirmed = fmt.Errorf("%w, and the write may or may not have been made", ErrUnavailable)
+	// ErrLocked is the ErrUnavailable of secret records while their key file is
+	// missing or wrong. It lasts until someone mends that.
+	ErrLocked = fmt.Errorf("the encrypted part of the %w", ErrUnavailable)
 )
 
 // ConflictError reports the first op of a transaction whose condition failed.
@@ -38,10 +41,19 @@ func (e *ConflictError) Error() string {
 	return fmt.Sprintf("%s has version %s, not %s", e.Key, e.Got, e.Want)
 }
 
-// DamageError reports a record that fails its checksum. It can still be deleted
-// or replaced, on the condition Present.
+// DamageError reports a record that exists but cannot be read. It can still be
+// deleted or replaced, on the condition Present.
 type DamageError struct {
 	Key Key
+	// Cause says why it cannot be decrypted. It is nil if it fails its checksum.
+	Cause error
 }
 
-func (e *DamageError) Error() string { return fmt.Sprintf("record %s is damaged", e.Key) }
+func (e *DamageError) Error() string {
+	if e.Cause != nil {
+		return fmt.Sprintf("record %s cannot be decrypted: %v", e.Key, e.Cause)
+	}
+	return fmt.Sprintf("record %s is damaged", e.Key)
+}
+
+func (e *DamageError) Unwrap() error { return e.Cause }

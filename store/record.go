@@ -14,8 +14,7 @@ type Value struct {
 	Body []byte
 }
 
-// Header describes a body. The engine adds a format version, a checksum and an
-// encryption key id of its own.
+// Header describes a body. The engine adds a format version and checksums.
 type Header struct {
 	// Schema names the form of the body, such as an API version.
 	Schema string
@@ -28,8 +27,12 @@ type Header struct {
 	Labels, Fields Pairs
 	// Indexes make the record findable by Scan.
 	Indexes []IndexEntry
-	// Secret has the body encrypted at rest. The header stays readable.
+	// Secret has package crypt encrypt the body. The header stays readable. A bare
+	// engine refuses such a record.
 	Secret bool
+	// KeyID, if not zero, names the key that the body is encrypted with. Above
+	// package crypt only Query.Match sees one; records have Secret in its place.
+	KeyID uint64
 }
 
 // IndexEntry files a record under a value in an index. Neither part is empty or

@@ -46,6 +46,11 @@ type Store interface {
 	// Version returns the end of the latest transaction. It is never zero.
 	Version(ctx context.Context) (Version, error)
 
+	// Forget drops the history up to a version, so that what was replaced or
+	// deleted by then can be read no more. It may expire whoever has yet to read
+	// those changes, and nobody else.
+	Forget(ctx context.Context, upTo Version) error
+
 	// Close finishes the commits in progress. Later calls fail with ErrClosed.
 	Close() error
 }

@@ -35,6 +35,7 @@ type Event struct {
 
 	mu        sync.Mutex
 	encodings []encoding
+	decrypted *Event
 }
 
 type encoding struct {
@@ -57,4 +58,15 @@ func (e *Event) Encoded(format string, encode func() ([]byte, error)) ([]byte, e
 		e.encodings = append(e.encodings, encoding{format, data})
 	}
 	return data, err
+}
+
+// Decrypted returns the event as package crypt shows it. All watchers share one
+// successful call of decrypt, and so the encodings of its result too.
+func (e *Event) Decrypted(decrypt func() (*Event, error)) (_ *Event, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.decrypted == nil {
+		e.decrypted, err = decrypt()
+	}
+	return e.decrypted, err
 }

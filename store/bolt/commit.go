@@ -81,6 +81,8 @@ func (s *Store) write() {
 		select {
 		case t := <-s.queue:
 			s.finish(s.gather(t))
+		case chore := <-s.chores:
+			chore()
 		case <-s.closing:
 			return
 		}
@@ -131,10 +133,22 @@ func (s *Store) commit(group []*transaction) error {
 		return err
 	}
 	b := batch{state: s.state, hub: s.hub}
-	err := guard(func() error {
+	switch err := s.update(func(tx *bbolt.Tx) error { return b.run(tx, group, &s.opts) }); {
+	case err == nil:
+		s.state = b.state
+		s.hub.Publish(s.state.head(), b.notices)
+	case !errors.Is(err, errUnchanged):
+		return err
+	}
+	return nil
+}
+
+// update commits what change does, and stops the store if the outcome is unknown.
+func (s *Store) update(change func(*bbolt.Tx) error) error {
+	return guard(func() error {
 		applied := false
 		err := s.db.Update(func(tx *bbolt.Tx) error {
-			err := b.run(tx, group, &s.opts)
+			err := change(tx)
 			applied = err == nil
 			return err
 		})
@@ -143,14 +157,6 @@ func (s *Store) commit(group []*transaction) error {
 		}
 		return err
 	})
-	switch {
-	case err == nil:
-		s.state = b.state
-		s.hub.Publish(s.state.head(), b.notices)
-	case !errors.Is(err, errUnchanged):
-		return err
-	}
-	return nil
 }
 
 // leftNoTrace reports whether a commit failed at a write, as on a full disk, and

@@ -61,6 +61,7 @@ func (s *Store) open() (err error) {
 }
 
 func (s *Store) load(file *os.File) (err error) {
+	s.file = file
 	s.db, err = bbolt.Open(s.path, 0o600, &bbolt.Options{
 		OpenFile:     func(string, int, os.FileMode) (*os.File, error) { return file, nil },
 		Timeout:      lockTimeout,

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"runtime/debug"
 	"sync"
 
@@ -34,6 +35,7 @@ type Options struct {
 // Store is a store.Store in a file that only one process can have open.
 type Store struct {
 	path string
+	file *os.File // db's
 	db   *bbolt.DB
 	opts Options
 	hub  *feed.Hub
@@ -42,7 +44,11 @@ type Store struct {
 	state  state
 	ledger ledger
 
+	// reading is shared by the readers, so that Forget can wait for them.
+	reading sync.RWMutex
+
 	queue   chan *transaction
+	chores  chan func()
 	closing chan struct{}
 	stopped chan struct{}
 	close   func() error
@@ -65,6 +71,7 @@ func Open(path string, opts Options) (*Store, error) {
 		path:    path,
 		opts:    opts,
 		queue:   make(chan *transaction),
+		chores:  make(chan func()),
 		closing: make(chan struct{}),
 		stopped: make(chan struct{}),
 	}
@@ -124,6 +131,8 @@ func (s *Store) view(ctx context.Context, read func(tx *bbolt.Tx, durable store.
 	if err := s.usable(ctx); err != nil {
 		return err
 	}
+	s.reading.RLock()
+	defer s.reading.RUnlock()
 	err := guard(func() error {
 		return s.db.View(func(tx *bbolt.Tx) error { return read(tx, s.hub.Version()) })
 	})

@@ -136,6 +136,7 @@ func (s *Store) describe(ctx context.Context, key store.Key, kv *mvccpb.KeyValue
 	if err != nil {
 		return 0, nil, err
 	}
+	s.hints.note(key, rec.Version, rec.Indexes) // a record that is only ever checked gets no other
 	return rec.Version, rec.Indexes, nil
 }
 

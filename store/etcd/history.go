@@ -84,6 +84,21 @@ func (s *Store) findCompacted(ctx context.Context, gone int64) error {
 	return nil
 }
 
+// Forget implements store.Store, by compacting the whole etcd. Its files keep the
+// bytes until it is defragmented, and its log has turned over.
+func (s *Store) Forget(ctx context.Context, upTo store.Version) error {
+	latest, err := s.Sync(ctx)
+	if err != nil || upTo < s.end(s.since) {
+		return err
+	}
+	revision := s.revision(min(upTo, latest))
+	if err := s.client.Compact(ctx, revision); err != nil {
+		return s.explain(err)
+	}
+	s.compacted.raise(revision)
+	return nil
+}
+
 // compactor bounds etcd's history. Only writes move it, so an idle store is left alone.
 type compactor struct {
 	store *Store

@@ -24,8 +24,7 @@ import (
 )
 
 const (
-	format       = 1
-	notEncrypted = 0
+	format = 1
 
 	checksumSize = 4
 	trailerSize  = 8 + checksumSize
@@ -55,21 +54,29 @@ type Draft struct {
 	sum  uint32
 }
 
-// Encode copies v into a draft of the record at key.
-func Encode(key []byte, v *store.Value) Draft {
+// AppendHeader appends all that comes before the header's sum.
+func AppendHeader(data []byte, h *store.Header) []byte {
 	var indexes []byte
-	for _, entry := range v.Indexes {
+	for _, entry := range h.Indexes {
 		indexes = appendField(appendField(indexes, entry.Index), entry.Value)
 	}
-	const fixed = 2 + 8 + 5*binary.MaxVarintLen32 + checksumSize + trailerSize
-	data := make([]byte, 0, fixed+len(v.Schema)+len(v.Labels)+len(v.Fields)+len(indexes)+len(v.Body))
-	data = append(data, format, notEncrypted)
-	data = binary.BigEndian.AppendUint64(data, v.Fingerprint)
-	data = binary.AppendUvarint(data, uint64(v.Splice))
-	data = appendField(data, v.Schema)
-	data = appendField(data, v.Labels)
-	data = appendField(data, v.Fields)
-	data = appendField(data, indexes)
+	data = binary.AppendUvarint(append(data, format), h.KeyID)
+	data = binary.BigEndian.AppendUint64(data, h.Fingerprint)
+	data = binary.AppendUvarint(data, uint64(h.Splice))
+	data = appendField(data, h.Schema)
+	data = appendField(data, h.Labels)
+	data = appendField(data, h.Fields)
+	return appendField(data, indexes)
+}
+
+// Encode copies v into a draft of the record at key.
+func Encode(key []byte, v *store.Value) Draft {
+	const fixed = 1 + 8 + 6*binary.MaxVarintLen32 + checksumSize + trailerSize
+	size := fixed + len(v.Schema) + len(v.Labels) + len(v.Fields) + len(v.Body)
+	for _, entry := range v.Indexes {
+		size += 2*binary.MaxVarintLen16 + len(entry.Index) + len(entry.Value)
+	}
+	data := AppendHeader(make([]byte, 0, size), &v.Header)
 	header, sum := len(data), Checksum(Checksum(0, key), data)
 	data = append(binary.BigEndian.AppendUint32(data, sum), v.Body...)
 	return Draft{data: data, sum: Checksum(sum, data[header:])}

@@ -63,12 +63,10 @@ func TestView_NoticesAnyDamage(t *testing.T) {
 }
 
 func TestView_TellsALaterReleaseFromDamage(t *testing.T) {
-	for name, offset := range map[string]int{"format": 0, "encryption key": 1} {
-		_, key, data := sample()
-		data[offset]++
-		if err := new(View).Parse(key, seal(key, data[:len(data)-checksumSize])); !errors.Is(err, ErrUnsupported) {
-			t.Errorf("another %s: Parse = %v, want ErrUnsupported", name, err)
-		}
+	_, key, data := sample()
+	data[0]++
+	if err := new(View).Parse(key, seal(key, data[:len(data)-checksumSize])); !errors.Is(err, ErrUnsupported) {
+		t.Errorf("another format: Parse = %v, want ErrUnsupported", err)
 	}
 }
 

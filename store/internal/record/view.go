@@ -47,13 +47,14 @@ func (v *View) ParseHeader(key, data []byte) error {
 	if len(data) <= trailerSize {
 		return ErrDamaged
 	}
-	r := reader{rest: data[1 : len(data)-trailerSize]}
-	if keyID := r.uvarint(); data[0] != format || keyID != notEncrypted {
-		if !Intact(key, data) || r.failed {
+	if data[0] != format {
+		if !Intact(key, data) {
 			return ErrDamaged
 		}
-		return fmt.Errorf("record %s has format %d and encryption key %d: %w", ParseKey(key), data[0], keyID, ErrUnsupported)
+		return fmt.Errorf("record %s has format %d: %w", ParseKey(key), data[0], ErrUnsupported)
 	}
+	r := reader{rest: data[1 : len(data)-trailerSize]}
+	v.KeyID = r.uvarint()
 	v.Fingerprint = r.uint64()
 	splice := r.uvarint()
 	v.Schema = Borrow(r.field())
@@ -93,7 +94,7 @@ func (v *View) Copy(key store.Key) *store.Record {
 		v.schema = strings.Clone(v.Schema)
 	}
 	rec := &store.Record{Key: key, Version: v.Stamp}
-	rec.Schema, rec.Fingerprint, rec.Splice = v.schema, v.Fingerprint, v.Splice
+	rec.Schema, rec.Fingerprint, rec.Splice, rec.KeyID = v.schema, v.Fingerprint, v.Splice, v.KeyID
 
 	joined := make([]byte, 0, len(v.Labels)+len(v.Fields)+len(v.Body))
 	data := reader{rest: append(append(append(joined, v.Labels...), v.Fields...), v.Body...)}

@@ -20,7 +20,7 @@ type Engine func(dir string, history int) (store.Store, error)
 
 // Run tests an engine.
 func Run(t *testing.T, engine Engine) {
-	for _, group := range []map[string]func(*fixture){commitTests(), readTests(), watchTests()} {
+	for _, group := range []map[string]func(*fixture){commitTests(), readTests(), watchTests(), secretTests(), keyTests()} {
 		for name, test := range group {
 			t.Run(name, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -115,6 +115,9 @@ func operation(op *store.Op) error {
 }
 
 func value(v *store.Value) error {
+	if v.Secret {
+		return fmt.Errorf("%w: a secret record has reached an engine unencrypted", store.ErrInvalid)
+	}
 	if v.Splice < 0 || v.Splice > len(v.Body) {
 		return fmt.Errorf("%w: splice offset %d is outside the body", store.ErrInvalid, v.Splice)
 	}
