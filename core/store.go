@@ -18,6 +18,13 @@ type engine interface {
 }
 
 func (s *Server) openStore(ctx context.Context) error {
+	if err := s.openEngine(ctx); err != nil {
+		return err
+	}
+	return s.encryptStore(ctx)
+}
+
+func (s *Server) openEngine(ctx context.Context) error {
 	if len(s.cfg.Etcd.Servers) > 0 {
 		return s.openEtcd(ctx)
 	}

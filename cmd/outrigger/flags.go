@@ -91,7 +91,7 @@ func (f *serveFlags) config() (core.Config, error) {
 	if err := checkEtcdFlags(c.Etcd); err != nil {
 		return c, err
 	}
-	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkEncryptionFlags, checkObserverFlags} {
+	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkObserverFlags} {
 		if err := check(&c); err != nil {
 			return c, err
 		}

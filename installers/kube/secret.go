@@ -17,7 +17,7 @@ import (
 
 func secrets() installers.Resource {
 	return installers.Resource{
-		Kind: "Secret", Plural: "secrets", Namespaced: true,
+		Kind: "Secret", Plural: "secrets", Namespaced: true, Encrypted: true,
 		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, NoGeneration: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.Secret](),

@@ -15,6 +15,9 @@ import (
 	"github.com/outrigger-project/outrigger/store"
 )
 
+// encryptedAnnotation, with the value "true", has a definition's objects encrypted at rest.
+const encryptedAnnotation = "outrigger.io/encrypted"
+
 // definition is one stored revision of a CustomResourceDefinition. It is
 // read-only once the mirror has published it.
 type definition struct {
@@ -24,6 +27,8 @@ type definition struct {
 	// the version is used.
 	schemas [][]byte
 	version store.Version
+	// encrypted is what encryptedAnnotation says.
+	encrypted bool
 
 	// current ends when the revision is replaced or deleted.
 	current   context.Context
@@ -36,6 +41,7 @@ func decodeDefinition(record *store.Record) (*definition, error) {
 	if err := json.Unmarshal(rest, &def.CustomResourceDefinition); err != nil {
 		return nil, fmt.Errorf("decode definition: %w", err)
 	}
+	def.encrypted = def.Annotations[encryptedAnnotation] == "true"
 	def.Annotations, def.ManagedFields = nil, nil
 	for i := range def.Spec.Versions {
 		v := &def.Spec.Versions[i]
@@ -105,7 +111,7 @@ func (def *definition) needsCleanup() bool {
 
 // servesAs reports whether two revisions give the same catalog entry.
 func (def *definition) servesAs(other *definition) bool {
-	return def.established() && other.established() && def.UID == other.UID &&
+	return def.established() && other.established() && def.UID == other.UID && def.encrypted == other.encrypted &&
 		reflect.DeepEqual(def.Status.AcceptedNames, other.Status.AcceptedNames) &&
 		reflect.DeepEqual(def.Spec, other.Spec) &&
 		slices.EqualFunc(def.schemas, other.schemas, bytes.Equal)

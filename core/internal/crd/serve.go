@@ -102,7 +102,7 @@ func (d *Definitions) entry(def *definition) catalog.Entry {
 	resource := installers.Resource{
 		Group: def.Spec.Group, Kind: names.Kind, ListKind: names.ListKind, Plural: names.Plural, Singular: names.Singular,
 		ShortNames: names.ShortNames, Categories: names.Categories,
-		Namespaced: def.Spec.Scope == v1.NamespaceScoped,
+		Namespaced: def.Spec.Scope == v1.NamespaceScoped, Encrypted: def.encrypted,
 	}
 	for i, v := range def.Spec.Versions {
 		described := describeVersion(&v, def.schemas[i])

@@ -45,7 +45,11 @@ func (d *Definitions) validate(ctx context.Context, change *installers.Change) e
 		}
 		errs, knownFormats = validation.ValidateCustomResourceDefinitionUpdate(ctx, crd, old), unrecognizedFormats(old)
 	}
-	if errs = slices.DeleteFunc(errs, repeatsRegistry); len(errs) > 0 {
+	errs = slices.DeleteFunc(errs, repeatsRegistry)
+	if value, set := crd.Annotations[encryptedAnnotation]; set && value != "true" && value != "false" {
+		errs = append(errs, field.NotSupported(field.NewPath("metadata", "annotations").Key(encryptedAnnotation), value, []string{"true", "false"}))
+	}
+	if len(errs) > 0 {
 		return errs.ToAggregate()
 	}
 

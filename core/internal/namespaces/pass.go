@@ -59,10 +59,6 @@ func (p *pass) delete(ctx context.Context, record *store.Record) error {
 	var result *registry.Result
 	err := p.transact(ctx, func(v *registry.View) (err error) {
 		result, err = v.Delete(ctx, ref, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}, registry.Options{})
-		if controller.Damaged(err) && record.Body == nil {
-			v.Remove(record.Key, store.Present) // its finalizers are lost with it
-			result, err = &registry.Result{Gone: true}, nil
-		}
 		return err
 	})
 	switch {

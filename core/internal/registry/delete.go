@@ -2,11 +2,16 @@ package registry
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/store"
 )
 
 // Delete is View.Delete in a transaction of its own. It is a dry run if either
@@ -16,11 +21,18 @@ func (r *Registry) Delete(ctx context.Context, ref Ref, del metav1.DeleteOptions
 	return r.single(ctx, opts, func(v *View) (*Result, error) { return v.Delete(ctx, ref, del, opts) })
 }
 
-// Delete removes an object or, while finalizers hold it, marks it as deleted.
+// Delete removes an object or, while finalizers hold it, marks it as deleted. One
+// that is unreadable is removed at once, unless there are preconditions.
 func (v *View) Delete(ctx context.Context, ref Ref, del metav1.DeleteOptions, opts Options) (*Result, error) {
 	w := v.newWrite(ref, installers.Delete, opts)
 	w.DeleteOptions = &del
-	if err := w.load(ctx); err != nil {
+	var err error
+	if w.record, err = v.Get(ctx, ref.Key()); errors.As(err, new(*store.DamageError)) && !hasPreconditions(&del) {
+		return w.discard(ctx)
+	} else if err != nil {
+		return nil, readError(ref, err)
+	}
+	if w.Old, err = Decode(ctx, ref.Version, w.record); err != nil {
 		return nil, err
 	}
 	if want := del.Preconditions; want != nil {
@@ -44,6 +56,29 @@ func (v *View) Delete(ctx context.Context, ref Ref, del metav1.DeleteOptions, op
 		return w.settle(ctx, w.Old)
 	}
 	return w.settle(ctx, w.Marked)
+}
+
+func hasPreconditions(del *metav1.DeleteOptions) bool {
+	return del.Preconditions != nil && *del.Preconditions != metav1.Preconditions{}
+}
+
+// discard removes an object that cannot be read. Admission and quotas see one that
+// has only a name. Nothing can hold it back, since marking it would take a write.
+func (w *Write) discard(ctx context.Context) (*Result, error) {
+	w.record = &store.Record{Key: w.Ref.Key(), Version: store.Present}
+	w.Old = &unstructured.Unstructured{}
+	w.Old.SetGroupVersionKind(w.Ref.Version.GVK)
+	w.Old.SetNamespace(w.Ref.Namespace)
+	w.Old.SetName(w.Ref.Name)
+	w.Marked, w.Removes = w.Old, true
+	if err := w.run(ctx, Mutate, Validate); err != nil {
+		return nil, err
+	}
+	result, err := w.settle(ctx, w.Old)
+	if err == nil {
+		request.Warn(ctx, fmt.Sprintf("%s is unreadable, so its deletion waits for no finalizer", w.record.Key))
+	}
+	return result, err
 }
 
 func (w *Write) mark() {

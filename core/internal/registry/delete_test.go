@@ -121,3 +121,30 @@ func TestEditMetadata_NeedsNoHookOrAdmission(t *testing.T) {
 		}
 	})
 }
+
+func TestDelete_RemovesWhatCannotBeRead(t *testing.T) {
+	test(t, func(e *env) {
+		link := e.ok(e.create(held))
+		garbage := store.Value{Header: store.Header{KeyID: 9}, Body: []byte("garbage")}
+		if _, err := e.Store.Commit(e.Context(), []store.Op{{Action: store.Put, Key: e.ref("").Key(), If: store.Present, Value: garbage}}); err != nil {
+			e.Fatal(err)
+		}
+		var admitted []string
+		e.Registry.Use(registry.Validate, func(_ context.Context, w *registry.Write) error {
+			admitted = append(admitted, w.Old.GetKind()+" "+w.Old.GetName())
+			return nil
+		})
+		if _, err := e.delete(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(link.GetUID())}}); !errors.As(err, new(*store.DamageError)) {
+			e.Errorf("with a precondition that cannot be checked, Delete = %v", err)
+		}
+		for _, del := range []metav1.DeleteOptions{{DryRun: []string{"All"}}, {}} {
+			if result, err := e.delete(del); err != nil || !result.Gone {
+				e.Errorf("Delete = %v, %v; want it gone", result, err)
+			}
+		}
+		e.wantGone()
+		if got := strings.Join(admitted, ", "); got != "Link a, Link a" {
+			e.Errorf("admission saw %q", got)
+		}
+	})
+}

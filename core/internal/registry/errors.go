@@ -34,7 +34,8 @@ func storeError(err error) error {
 		return apierrors.NewRequestEntityTooLargeError(err.Error())
 	case errors.Is(err, store.ErrInvalid):
 		return apierrors.NewBadRequest(err.Error())
-	case errors.Is(err, store.ErrUnconfirmed): // with no Retry-After, or clients would repeat the write
+	// With no Retry-After, or clients would repeat the write, or wait for a person.
+	case errors.Is(err, store.ErrUnconfirmed), errors.Is(err, store.ErrLocked):
 		return apierrors.NewServiceUnavailable(err.Error())
 	case errors.Is(err, store.ErrUnavailable):
 		unavailable := apierrors.NewServiceUnavailable(err.Error())

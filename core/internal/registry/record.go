@@ -112,6 +112,9 @@ func (w *Write) put(ctx context.Context, obj *unstructured.Unstructured) (*unstr
 	if record.Value, err = encode(storedVersion, stored, w.View.registry.now()); err != nil {
 		return nil, err
 	}
+	for _, entries := range w.View.registry.indexes[record.Key.Collection] {
+		record.Indexes = append(record.Indexes, entries(stored)...)
+	}
 	if w.record != nil {
 		if bytes.Equal(record.Body, w.record.Body) {
 			w.View.Require(record.Key, w.record.Version)
@@ -143,6 +146,7 @@ func encode(v *catalog.Version, obj *unstructured.Unstructured, now time.Time) (
 		Labels:      store.Pack(obj.GetLabels()),
 		Fields:      store.Pack(l.selectable(obj)),
 		Indexes:     indexes(v.Resource, obj, now),
+		Secret:      v.Resource.Encrypted,
 	}}
 	if value.Body, value.Splice, err = object.Encode(obj.Object); err != nil {
 		return store.Value{}, apierrors.NewBadRequest(err.Error())

@@ -29,6 +29,7 @@ type Registry struct {
 	now     func() time.Time
 	stages  [phases][]Stage
 	mirrors map[string][]*mirror.Mirror
+	indexes map[string][]indexer
 	locks   locks
 	// sync is set if the store is shared.
 	sync func(context.Context) (store.Version, error)
@@ -37,7 +38,7 @@ type Registry struct {
 // New returns a registry of the catalog's resources. Objects get their
 // timestamps from now.
 func New(st store.Store, cat *catalog.Catalog, now func() time.Time) *Registry {
-	return &Registry{store: st, catalog: cat, now: now, mirrors: map[string][]*mirror.Mirror{}}
+	return &Registry{store: st, catalog: cat, now: now, mirrors: map[string][]*mirror.Mirror{}, indexes: map[string][]indexer{}}
 }
 
 // Use adds a stage to the end of a phase. It must be called before any write.
@@ -48,6 +49,14 @@ func (r *Registry) Use(phase Phase, stage Stage) { r.stages[phase] = append(r.st
 // must then be run.
 func (r *Registry) Await(m *mirror.Mirror) {
 	r.mirrors[m.Collection()] = append(r.mirrors[m.Collection()], m)
+}
+
+type indexer = func(*unstructured.Unstructured) []store.IndexEntry
+
+// Index files each object that is written to a collection under further entries,
+// which are never encrypted. It must be called before any write.
+func (r *Registry) Index(collection string, entries indexer) {
+	r.indexes[collection] = append(r.indexes[collection], entries)
 }
 
 // Ref names an object, and the API version in which it is handled.

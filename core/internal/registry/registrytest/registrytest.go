@@ -18,6 +18,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers/kube"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt"
+	"github.com/outrigger-project/outrigger/store/crypt"
 )
 
 // Env is a registry of the built-in kinds, with no stages and no objects.
@@ -39,15 +40,20 @@ func New(t testing.TB) *Env {
 // NewWith is New with a store that is tuned, such as one with a short history.
 func NewWith(t testing.TB, opts bolt.Options) *Env {
 	t.Helper()
-	st, err := bolt.Open(filepath.Join(t.TempDir(), "store.db"), opts)
+	dir := t.TempDir()
+	engine, err := bolt.Open(filepath.Join(dir, "store.db"), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := st.Close(); err != nil {
+		if err := engine.Close(); err != nil {
 			t.Error(err)
 		}
 	})
+	st, err := crypt.Open(t.Context(), engine, crypt.Options{KeyFile: filepath.Join(dir, "encryption.key")})
+	if err != nil {
+		t.Fatal(err)
+	}
 	e := &Env{Store: st, Catalog: catalog.New(nil), Log: slog.New(slog.NewTextHandler(t.Output(), nil)), t: t}
 	e.Registry = registry.New(st, e.Catalog, time.Now)
 	e.Install("kube", kube.New())
