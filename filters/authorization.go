@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/standing"
 )
 
 // Access is something that a user wants to do: to a resource or, if Resource is
@@ -32,11 +33,14 @@ type Access struct {
 // Decision is an Authorizer's answer. The zero value refuses.
 type Decision struct {
 	Allowed bool
+	// Denied marks a refusal that another authorizer must not overrule.
+	Denied bool
 	// Reason is optional, and is shown to the user.
 	Reason string
 }
 
-// Authorizer decides on an Access. An error refuses it.
+// Authorizer decides on an Access. An error refuses it: an apierrors error, such as
+// a 503 from a source that is down, reaches the client as it is, and any other as a 403.
 type Authorizer func(context.Context, Access) (Decision, error)
 
 // Authorization answers 403, saying who could not do what, unless authorize
@@ -44,7 +48,7 @@ type Authorizer func(context.Context, Access) (Decision, error)
 func Authorization(authorize Authorizer) Filter {
 	return func(next http.Handler) http.Handler {
 		return withUser(func(w http.ResponseWriter, r *http.Request, info *request.Info) {
-			err := authorize.Require(r.Context(), Access{
+			err := authorize.throughout(r.Context(), info, Access{
 				User: info.User, Verb: info.Verb, Path: info.Path,
 				Group: info.Group, Version: info.Version, Resource: info.Resource, Subresource: info.Subresource,
 				Namespace: info.AuthorizedIn, Name: info.Name,
@@ -58,10 +62,22 @@ func Authorization(authorize Authorizer) Filter {
 	}
 }
 
+// throughout is Require, for as long as the request lasts.
+func (authorize Authorizer) throughout(ctx context.Context, info *request.Info, a Access) error {
+	if !info.LongRunning {
+		return authorize.Require(ctx, a)
+	}
+	kept := a // so that only a stream's goes to the heap
+	return standing.Check(ctx, func(ctx context.Context) error { return authorize.Require(ctx, kept) })
+}
+
 // Require returns nil if a is allowed, and else a 403 that says who could not do what.
 func (authorize Authorizer) Require(ctx context.Context, a Access) error {
 	decision, err := authorize(ctx, a)
 	if err != nil {
+		if isStatus(err) {
+			return err
+		}
 		decision = Decision{Reason: err.Error()}
 	}
 	if decision.Allowed {

@@ -57,6 +57,7 @@ func Chain(cfg Config, protected http.Handler) (http.Handler, error) {
 		limiter.BySource,
 		CacheControl,
 		Namespacing(cfg.NameIsNamespace),
+		endStreams,
 		Authentication(cfg.Authenticate),
 		limiter.ByUser,
 		Impersonation(cfg.Authorize),

@@ -39,7 +39,7 @@ func Impersonation(authorize Authorizer) Filter {
 			}
 			for _, part := range partsOf(target) {
 				part.User, part.Verb = info.User, "impersonate"
-				if err := authorize.Require(r.Context(), part); err != nil {
+				if err := authorize.throughout(r.Context(), info, part); err != nil {
 					request.Fail(w, err)
 					return
 				}

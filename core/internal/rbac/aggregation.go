@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,15 +12,25 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
 )
 
 // RunAggregation is the controller that keeps the rules of aggregated
 // ClusterRoles current, until ctx ends.
-func (a *Authorizer) RunAggregation(ctx context.Context) error { return a.aggregation.Run(ctx) }
+func (a *Authorizer) RunAggregation(ctx context.Context) error {
+	if a.kinds == nil {
+		return a.aggregation.Run(ctx)
+	}
+	return controller.Run(ctx, a.aggregation.Run, controller.OnTable(a.kinds, a.kindsChanged))
+}
 
 func (a *Authorizer) aggregate(ctx context.Context, name string) error {
+	if level, ok := strings.CutPrefix(name, kindsRole); ok && a.kinds != nil && slices.Contains(levels(), installers.Role(level)) {
+		return a.keepKindsRole(ctx, installers.Role(level))
+	}
 	known := a.policy.clusterRoles()
 	if r := known[name]; r.AggregationRule == nil || slices.EqualFunc(r.Rules, gather(known, name, r.AggregationRule), sameRule) {
 		return nil

@@ -17,12 +17,12 @@ const aggregateTo = rbacv1.GroupName + "/aggregate-to-"
 func defaultRoles() []*rbacv1.ClusterRole {
 	var (
 		create = []string{"create"}
-		read   = []string{"get", "list", "watch"}
-		write  = []string{"create", "delete", "deletecollection", "patch", "update"}
+		read   = readVerbs()
+		write  = writeVerbs()
 		manage = slices.Sorted(slices.Values(slices.Concat(read, write)))
 	)
 	defaults := []*rbacv1.ClusterRole{
-		plainRole("cluster-admin", "", everything()...),
+		plainRole("cluster-admin", "", Everything()...),
 		plainRole("system:public-info-viewer", "",
 			getPaths("/healthz", "/healthz/*", "/livez", "/livez/*", "/readyz", "/readyz/*", "/version", "/version/")),
 		plainRole("system:discovery", "",
@@ -33,6 +33,7 @@ func defaultRoles() []*rbacv1.ClusterRole {
 		plainRole("system:auth-delegator", "",
 			allow(create, "authentication.k8s.io", "tokenreviews"),
 			allow(create, "authorization.k8s.io", "subjectaccessreviews")),
+		plainRole("system:monitoring", "", getPaths("/healthz", "/healthz/*", "/livez", "/livez/*", "/metrics", "/readyz", "/readyz/*")),
 		plainRole("system:peer-viewer", "", allow(read, "outrigger.io", "peers")),
 
 		plainRole("system:aggregate-to-view", "view",
@@ -76,8 +77,15 @@ func defaultBindings() []*rbacv1.ClusterRoleBinding {
 		bindGroups("system:public-info-viewer", request.GroupAuthenticated, request.GroupUnauthenticated),
 		bindGroups("system:discovery", request.GroupAuthenticated),
 		bindGroups("system:basic-user", request.GroupAuthenticated),
+		bindGroups("system:monitoring", "system:monitoring"),
 		bindGroups("system:peer-viewer", "system:plugins"),
 	}
+}
+
+func readVerbs() []string { return []string{"get", "list", "watch"} }
+
+func writeVerbs() []string {
+	return []string{"create", "delete", "deletecollection", "patch", "update"}
 }
 
 func allow(verbs []string, group string, resources ...string) rbacv1.PolicyRule {

@@ -58,7 +58,7 @@ func (a *Authorizer) checkRole(ctx context.Context, info *request.Info, w *regis
 		return nil
 	}
 	// An aggregation rule can draw in the rules of any role, present or future.
-	if err := a.requireRules(ctx, info.User, w, everything()); !apierrors.IsForbidden(err) {
+	if err := a.requireRules(ctx, info.User, w, Everything()); !apierrors.IsForbidden(err) {
 		return err
 	}
 	return apierrors.NewForbidden(w.Resource.GroupResource(), w.Ref.Name, errors.New("must have cluster-admin privileges to use the aggregationRule"))
@@ -81,7 +81,7 @@ func (a *Authorizer) checkBinding(ctx context.Context, user *request.User, w *re
 }
 
 func (a *Authorizer) may(ctx context.Context, user *request.User, verb, resource, namespace, name string) bool {
-	decision, err := a.Authorize(ctx, filters.Access{
+	decision, err := a.chain(ctx, filters.Access{
 		User: user, Verb: verb, Group: rbacv1.GroupName, Resource: resource, Namespace: namespace, Name: name,
 	})
 	return err == nil && decision.Allowed

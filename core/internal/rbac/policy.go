@@ -2,6 +2,7 @@ package rbac
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/internal/identity"
+	"github.com/outrigger-project/outrigger/internal/standing"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -26,10 +28,15 @@ type policy struct {
 	subjects map[objectKey][]subjectKey
 	// owned holds the rules from GrantGroups, by user.
 	owned map[string][]rbacv1.PolicyRule
+	// grounds has the roles, bindings and owners by which open streams were allowed.
+	grounds standing.Grounds
 }
 
 // objectKey names a role or a binding. The cluster's have no namespace.
 type objectKey struct{ namespace, name string }
+
+func (k objectKey) asRole() string    { return "role " + k.namespace + "/" + k.name }
+func (k objectKey) asBinding() string { return "binding " + k.namespace + "/" + k.name }
 
 // role is the part of a Role or a ClusterRole that is worth its memory.
 type role struct {
@@ -53,6 +60,8 @@ type grant struct {
 	binding string
 	role    objectKey
 	reason  string
+	// grounds are the keys of the binding and the role.
+	grounds [2]string
 }
 
 func newPolicy() *policy {
@@ -71,6 +80,7 @@ func (p *policy) setRole(key objectKey, record *store.Record) (err error) {
 	if record != nil {
 		err = json.Unmarshal(record.Body, &r)
 	}
+	defer p.grounds.Changed(key.asRole())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.roles, key)
@@ -96,6 +106,7 @@ func (p *policy) setBinding(key objectKey, record *store.Record) (err error) {
 	if record != nil {
 		err = json.Unmarshal(record.Body, &binding)
 	}
+	defer p.grounds.Changed(key.asBinding())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, subject := range p.subjects[key] {
@@ -118,6 +129,7 @@ func (p *policy) setBinding(key objectKey, record *store.Record) (err error) {
 		p.subjects[key] = append(p.subjects[key], subject)
 		p.grants[subject] = append(p.grants[subject], grant{
 			binding: key.name,
+			grounds: [2]string{key.asBinding(), roleKey(binding.RoleRef, key.namespace).asRole()},
 			role:    roleKey(binding.RoleRef, key.namespace),
 			reason:  fmt.Sprintf("RBAC: allowed by %s of %s %q to %s %q", describeBinding(key), binding.RoleRef.Kind, binding.RoleRef.Name, s.Kind, s.Name),
 		})
@@ -126,6 +138,7 @@ func (p *policy) setBinding(key objectKey, record *store.Record) (err error) {
 }
 
 func (p *policy) setOwned(user string, groups []string) {
+	defer p.grounds.Changed(user)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(groups) == 0 {
@@ -133,6 +146,17 @@ func (p *policy) setOwned(user string, groups []string) {
 		return
 	}
 	p.owned[user] = []rbacv1.PolicyRule{{Verbs: []string{all}, APIGroups: groups, Resources: []string{all}}}
+}
+
+// ownedBy returns the rules from GrantGroups.
+func (p *policy) ownedBy(ctx context.Context, user string) []rbacv1.PolicyRule {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	rules := p.owned[user]
+	if rules != nil {
+		p.grounds.Note(ctx, user)
+	}
+	return rules
 }
 
 // rulesOf returns a role's rules, and whether it exists.
@@ -145,17 +169,16 @@ func (p *policy) rulesOf(key objectKey) ([]rbacv1.PolicyRule, bool) {
 
 // visit calls each with the rules of every role that user holds in namespace,
 // until it returns false. It returns a complaint for each that does not exist.
-func (p *policy) visit(user *request.User, namespace string, each func(rules []rbacv1.PolicyRule, reason string) bool) (missing []string) {
+func (p *policy) visit(user *request.User, namespace string, each func([]rbacv1.PolicyRule, *grant) bool) (missing []string) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	if rules := p.owned[user.Name]; rules != nil && !each(rules, "allowed as the owner of the API group") {
-		return nil
-	}
 	visitSubject := func(subject subjectKey) bool {
-		for _, g := range p.grants[subject] {
+		grants := p.grants[subject]
+		for i := range grants {
+			g := &grants[i]
 			if r, ok := p.roles[g.role]; !ok {
 				missing = append(missing, describeMissing(g.role))
-			} else if !each(r.Rules, g.reason) {
+			} else if !each(r.Rules, g) {
 				return false
 			}
 		}

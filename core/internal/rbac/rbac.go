@@ -13,6 +13,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/mirror"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/filters"
@@ -41,11 +42,15 @@ type Authorizer struct {
 	policy      *policy
 	mirrors     []*mirror.Mirror
 	aggregation *work.Queue[string]
+	chain       filters.Authorizer
+	// kinds, if set, is what the roles for installed kinds are made from.
+	kinds *catalog.Catalog
 }
 
 // New loads the stored policy, and adds the escalation check to reg.
 func New(ctx context.Context, st store.Store, reg *registry.Registry, log *slog.Logger) (*Authorizer, error) {
 	a := &Authorizer{registry: reg, log: log, policy: newPolicy()}
+	a.chain = a.Authorize
 	a.aggregation = work.New(work.Config[string]{Name: "ClusterRole aggregation", Log: log, Handle: a.aggregate})
 	for _, resource := range []string{roles, clusterRoles, roleBindings, clusterRoleBindings} {
 		m, err := mirror.Load(ctx, st, qualified(resource).String(), func(changes []mirror.Change) { a.apply(resource, changes) })
@@ -82,6 +87,9 @@ func (a *Authorizer) apply(resource string, changes []mirror.Change) {
 		} else {
 			err = a.policy.setBinding(key, change.Record)
 		}
+		if resource == clusterRoles && strings.HasPrefix(key.name, kindsRole) {
+			a.aggregation.Add(key.name)
+		}
 		if err != nil {
 			a.log.Error("unreadable RBAC object grants nothing; replace or delete it", "resource", resource, "id", change.ID, "error", err)
 		}
@@ -99,20 +107,44 @@ func (a *Authorizer) GrantGroups(user string, groups []string) {
 	a.policy.setOwned(user, slices.Clone(groups))
 }
 
-// Authorize is a filters.Authorizer. It never fails.
-func (a *Authorizer) Authorize(_ context.Context, access filters.Access) (filters.Decision, error) {
+// EscalateBy has authorize say who may "escalate" and "bind", in place of the roles
+// alone. It must be called before the first write.
+func (a *Authorizer) EscalateBy(authorize filters.Authorizer) { a.chain = authorize }
+
+// Inherent allows what takes no stored role: everything to system:masters, and
+// what GrantGroups has granted.
+func (a *Authorizer) Inherent(ctx context.Context, access filters.Access) filters.Decision {
 	if isMaster(access.User) {
-		return filters.Decision{Allowed: true}, nil
+		return filters.Decision{Allowed: true}
 	}
-	var decision filters.Decision
-	missing := a.policy.visit(access.User, access.Namespace, func(rules []rbacv1.PolicyRule, reason string) bool {
-		for i := range rules {
-			if allows(&rules[i], &access) {
-				decision = filters.Decision{Allowed: true, Reason: reason}
-				return false
+	if anyAllows(a.policy.ownedBy(ctx, access.User.Name), &access) {
+		return filters.Decision{Allowed: true, Reason: "allowed as the owner of the API group"}
+	}
+	return filters.Decision{}
+}
+
+// InherentRules is Inherent as rules.
+func (a *Authorizer) InherentRules(user *request.User) (rules []rbacv1.PolicyRule) {
+	if isMaster(user) {
+		rules = Everything()
+	}
+	return append(rules, a.policy.ownedBy(context.Background(), user.Name)...)
+}
+
+// Authorize is a filters.Authorizer. It never fails.
+func (a *Authorizer) Authorize(ctx context.Context, access filters.Access) (filters.Decision, error) {
+	decision := a.Inherent(ctx, access)
+	if decision.Allowed {
+		return decision, nil
+	}
+	missing := a.policy.visit(access.User, access.Namespace, func(rules []rbacv1.PolicyRule, g *grant) bool {
+		if anyAllows(rules, &access) {
+			decision = filters.Decision{Allowed: true, Reason: g.reason}
+			for _, key := range g.grounds {
+				a.policy.grounds.Note(ctx, key)
 			}
 		}
-		return true
+		return !decision.Allowed
 	})
 	if !decision.Allowed && len(missing) > 0 {
 		decision.Reason = "RBAC: " + strings.Join(missing, ", ")
@@ -120,13 +152,20 @@ func (a *Authorizer) Authorize(_ context.Context, access filters.Access) (filter
 	return decision, nil
 }
 
+func anyAllows(rules []rbacv1.PolicyRule, access *filters.Access) bool {
+	for i := range rules {
+		if allows(&rules[i], access) {
+			return true
+		}
+	}
+	return false
+}
+
 // Rules returns what user may do in a namespace, and a complaint for each role
 // that is bound to it but does not exist. The rules are shared and read-only.
 func (a *Authorizer) Rules(user *request.User, namespace string) (rules []rbacv1.PolicyRule, missing []string) {
-	if isMaster(user) {
-		rules = everything()
-	}
-	missing = a.policy.visit(user, namespace, func(more []rbacv1.PolicyRule, _ string) bool {
+	rules = a.InherentRules(user)
+	missing = a.policy.visit(user, namespace, func(more []rbacv1.PolicyRule, _ *grant) bool {
 		rules = append(rules, more...)
 		return true
 	})
@@ -135,7 +174,8 @@ func (a *Authorizer) Rules(user *request.User, namespace string) (rules []rbacv1
 
 func isMaster(user *request.User) bool { return slices.Contains(user.Groups, request.GroupMasters) }
 
-func everything() []rbacv1.PolicyRule {
+// Everything returns the rules that allow all there is.
+func Everything() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		{Verbs: []string{all}, APIGroups: []string{all}, Resources: []string{all}},
 		{Verbs: []string{all}, NonResourceURLs: []string{all}},

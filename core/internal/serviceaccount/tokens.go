@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/internal/standing"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -42,6 +43,8 @@ type Tokens struct {
 	public    crypto.PublicKey
 	algorithm jose.SignatureAlgorithm
 	keyID     string
+	// grounds has the objects that open streams depend on, by their keys in the store.
+	grounds standing.Grounds
 
 	mu sync.RWMutex
 	// verified spares a token's later requests the signature check, and only that.

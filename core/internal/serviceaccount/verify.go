@@ -12,8 +12,12 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/outrigger-project/outrigger/core/internal/controller"
+	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/internal/identity"
+	"github.com/outrigger-project/outrigger/internal/standing"
+	"github.com/outrigger-project/outrigger/store"
 )
 
 const (
@@ -55,7 +59,23 @@ func (t *Tokens) Verify(ctx context.Context, token string, audiences []string) (
 			return nil, nil, err
 		}
 	}
+	if v.Expiry != nil {
+		standing.Until(ctx, t.now(), v.Expiry.Time())
+	}
 	return v.user, matched, nil
+}
+
+// Run has streams checked again when their account or Secret changes, until ctx ends.
+func (t *Tokens) Run(ctx context.Context) error {
+	resync := func(context.Context) error {
+		t.grounds.ChangedAll()
+		return nil
+	}
+	return controller.OnChange(t.store, resync, func(e *store.Event) {
+		if e.Key.Collection == accounts || e.Key.Collection == secrets {
+			t.grounds.Changed(e.Key.String())
+		}
+	})(ctx)
 }
 
 // checkSignature returns nil and no error for a token that does not name our key.
@@ -95,12 +115,16 @@ func (t *Tokens) checkSignature(token string) (*verified, error) {
 
 // checkAlive goes by UID, so that a new object of the same name revives no token.
 func (t *Tokens) checkAlive(ctx context.Context, collection, namespace string, ref objectRef) error {
+	t.grounds.Note(ctx, store.Key{Collection: collection, ID: registry.ID(namespace, ref.Name)}.String())
 	meta, err := t.metadata(ctx, collection, namespace, ref.Name)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("check service account token: %v", err))
 	}
 	if meta == nil || meta.UID != ref.UID || meta.DeletionTimestamp != nil && t.now().After(meta.DeletionTimestamp.Add(leeway)) {
 		return fmt.Errorf("service account token has been invalidated: %s %q has been deleted", collection, ref.Name)
+	}
+	if meta.DeletionTimestamp != nil {
+		standing.Until(ctx, t.now(), meta.DeletionTimestamp.Add(leeway))
 	}
 	return nil
 }
