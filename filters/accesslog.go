@@ -3,15 +3,17 @@ package filters
 import (
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
-	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/routine"
 )
 
 // logAccess leaves out the query and the headers, where credentials may be.
 func logAccess(log *slog.Logger, r *http.Request, out *response, start time.Time) {
 	info := out.info
+	if routine.Probe(info) || routine.Renewal(info) && out.status < http.StatusBadRequest {
+		return
+	}
 	attrs := []slog.Attr{
 		slog.String("id", info.ID),
 		slog.String("method", r.Method),
@@ -29,10 +31,4 @@ func logAccess(log *slog.Logger, r *http.Request, out *response, start time.Time
 		attrs = append(attrs, slog.String("impersonator", info.Impersonator.Name))
 	}
 	log.LogAttrs(r.Context(), slog.LevelDebug, "request", attrs...)
-}
-
-// isProbe reports whether info is a health check's.
-func isProbe(info *request.Info) bool {
-	root, _, _ := strings.Cut(strings.TrimPrefix(info.Path, "/"), "/")
-	return info.Verb == "get" && (root == "healthz" || root == "livez" || root == "readyz")
 }

@@ -22,7 +22,7 @@ type ContextConfig struct {
 	// LongRunning reports whether a request that is not a watch is a stream.
 	LongRunning func(*request.Info) bool
 	// Log gets panics and, at debug level, a line for each request but health
-	// checks. The default is slog.Default.
+	// checks and renewals of Leases. The default is slog.Default.
 	Log *slog.Logger
 }
 
@@ -45,7 +45,7 @@ func (c *ContextConfig) serve(w http.ResponseWriter, r *http.Request, next http.
 	info.ID = string(uuid.NewUUID())
 	w.Header().Set("Audit-Id", info.ID)
 	out := &response{ResponseWriter: w, info: info}
-	if c.Log.Enabled(r.Context(), slog.LevelDebug) && !isProbe(info) {
+	if c.Log.Enabled(r.Context(), slog.LevelDebug) {
 		defer logAccess(c.Log, r, out, time.Now())
 	}
 	defer c.recoverPanic(out)

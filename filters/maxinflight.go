@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/routine"
 )
 
 // Limits says how many requests may be in progress at once. Zero means the
@@ -20,8 +21,9 @@ type Limits struct {
 	Reads, Writes, LongRunning int
 	// Reserved names the pool of a request that must not compete with ordinary
 	// ones, and returns "" for those. Each pool has three budgets of the default
-	// sizes to itself. Health checks have one without asking. It is called both
-	// before and after authentication, and must not believe what a client says.
+	// sizes to itself. Health checks and renewals of Leases each have one without
+	// asking. It is called both before and after authentication, and must not
+	// believe what a client says.
 	Reserved func(*http.Request) string
 }
 
@@ -50,9 +52,9 @@ func classOf(info *request.Info) class {
 
 // budget names a number of slots.
 type budget struct {
-	pool  string
-	probe bool
-	class class
+	pool           string
+	probe, renewal bool
+	class          class
 }
 
 // slot is one client's place in a budget. A client is a user or a source address.
@@ -132,7 +134,7 @@ func (l *Limiter) serve(w http.ResponseWriter, r *http.Request, next http.Handle
 }
 
 func (l *Limiter) budgetOf(r *http.Request, info *request.Info) budget {
-	b := budget{class: classOf(info), probe: isProbe(info)}
+	b := budget{class: classOf(info), probe: routine.Probe(info), renewal: routine.Renewal(info)}
 	if l.reserved != nil {
 		b.pool = l.reserved(r)
 	}
@@ -142,7 +144,7 @@ func (l *Limiter) budgetOf(r *http.Request, info *request.Info) budget {
 // trade gives up t's slot, and takes want if there is room for it.
 func (l *Limiter) trade(t *ticket, want slot) bool {
 	size := want.class.defaultSize()
-	if want.pool == "" && !want.probe {
+	if want.pool == "" && !want.probe && !want.renewal {
 		size = cmp.Or(l.sizes[want.class], size)
 	}
 	l.mu.Lock()

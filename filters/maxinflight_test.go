@@ -77,6 +77,7 @@ func (c *crowd) flood(clients ...client) []int {
 
 func TestLimiter_LeavesRoomForTheNextClient(t *testing.T) {
 	const here, there = "192.0.2.1", "[2001:db8::1]"
+	const leases = "apis/coordination.k8s.io/v1/namespaces/lab/leases"
 	ann, bob := client{user: "ann", source: here}, client{user: "bob", source: here}
 	reserved := func(r *http.Request) string {
 		if r.URL.Path == "/callback" {
@@ -94,6 +95,8 @@ func TestLimiter_LeavesRoomForTheNextClient(t *testing.T) {
 		"a user gains nothing by moving":   {40, []client{ann, {user: "ann", source: there}}, "[30 0]"},
 		"strangers go by their address":    {40, []client{{source: here}, {source: here}, {source: there}, ann}, "[30 0 7 2]"},
 		"probes have their own slots":      {1, []client{ann, {source: here, path: "livez"}}, "[1 300]"},
+		"so have renewals of a Lease":      {1, []client{ann, {user: "ann", source: here, path: leases + "/lead"}}, "[1 300]"},
+		"but not lists of them":            {1, []client{ann, {user: "ann", source: here, path: leases}}, "[1 0]"},
 		"so has a reserved pool":           {1, []client{{user: "ann", source: here, path: "callback"}, ann}, "[300 1]"},
 		"a negative limit is none":         {-1, []client{ann, bob}, "[1000 1000]"},
 	} {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/outcome"
 )
 
 const (
@@ -30,7 +31,14 @@ type response struct {
 	// status is zero until the headers are final.
 	status  int
 	written int64
+	onStart func()
 }
+
+var _ outcome.Reply = (*response)(nil)
+
+func (r *response) Status() int { return r.status }
+
+func (r *response) OnStart(f func()) { r.onStart = f }
 
 func (r *response) WriteHeader(status int) {
 	if status >= http.StatusOK || status == http.StatusSwitchingProtocols {
@@ -79,6 +87,9 @@ func (r *response) begin(status int) {
 	r.status = status
 	for _, text := range r.info.Warnings() {
 		r.Header().Add("Warning", warningHeader(text))
+	}
+	if r.onStart != nil {
+		r.onStart()
 	}
 }
 

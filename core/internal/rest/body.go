@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,26 +17,6 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/apierr"
 )
-
-// maxTrustedLength is how much memory a Content-Length alone can claim.
-const maxTrustedLength = 64 << 10
-
-func (x *exchange) readBody() ([]byte, error) {
-	if x.r.ContentLength > object.MaxBytes {
-		return nil, malformed(object.ErrTooLarge)
-	}
-	var body bytes.Buffer
-	body.Grow(int(min(max(x.r.ContentLength, 0), maxTrustedLength)) + bytes.MinRead)
-	switch n, err := body.ReadFrom(io.LimitReader(x.r.Body, object.MaxBytes+1)); {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, err
-	case err != nil:
-		return nil, malformed(err)
-	case n > object.MaxBytes:
-		return nil, malformed(object.ErrTooLarge)
-	}
-	return body.Bytes(), nil
-}
 
 // mediaType returns the body's type. Some clients send JSON without saying so.
 func (x *exchange) mediaType() string {

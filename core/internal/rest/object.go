@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/outrigger-project/outrigger/core/internal/audit"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/filters"
 )
@@ -58,6 +59,7 @@ func (x *exchange) put(ctx context.Context, write writer) error {
 		return err
 	}
 	opts.Complaints = complaints
+	audit.SetName(ctx, obj.GetName())
 	return x.replyResult(write(ctx, obj, opts))
 }
 
@@ -75,6 +77,7 @@ func (x *exchange) replyResult(result *registry.Result, err error) error {
 	case err != nil:
 		return err
 	case result.Created:
+		audit.SetName(x.r.Context(), result.Object.GetName()) // it may have been generated
 		return x.reply(http.StatusCreated, registry.ItemOf(result.Object))
 	}
 	return x.reply(http.StatusOK, registry.ItemOf(result.Object))

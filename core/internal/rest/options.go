@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/outrigger-project/outrigger/core/internal/audit"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/internal/native"
 	"github.com/outrigger-project/outrigger/store"
@@ -40,6 +41,7 @@ func (x *exchange) writeOptions() (registry.Options, error) {
 		err = invalidOptions("UpdateOptions", validation.ValidateUpdateOptions(
 			&metav1.UpdateOptions{DryRun: o.DryRun, FieldManager: o.FieldManager, FieldValidation: o.FieldValidation}))
 	}
+	x.noteDryRun(o.DryRun)
 	return registry.Options{
 		DryRun:          len(o.DryRun) > 0,
 		FieldManager:    cmp.Or(o.FieldManager, programName(x.r.UserAgent()), "unknown"),
@@ -80,7 +82,14 @@ func (x *exchange) deleteOptions(ctx context.Context) (*metav1.DeleteOptions, er
 			o.DryRun = dryRun
 		}
 	}
+	x.noteDryRun(o.DryRun)
 	return o, invalidOptions("DeleteOptions", validation.ValidateDeleteOptions(o))
+}
+
+func (x *exchange) noteDryRun(dryRun []string) {
+	if len(dryRun) > 0 {
+		audit.SetDryRun(x.r.Context())
+	}
 }
 
 func (x *exchange) decodeDeleteOptions(ctx context.Context, body []byte) (*metav1.DeleteOptions, error) {
@@ -113,12 +122,38 @@ func (x *exchange) listOptions() (*metav1.ListOptions, *registry.Selection, erro
 	if err := invalidOptions("ListOptions", errs); err != nil {
 		return nil, nil, err
 	}
+	if err := cmp.Or(checkSelector("labelSelector", o.LabelSelector), checkSelector("fieldSelector", o.FieldSelector)); err != nil {
+		return nil, nil, err
+	}
 	if name := x.info.Name; name != "" {
 		// The request was authorized for this name, wherever it came from.
 		o.FieldSelector = "metadata.name=" + fields.EscapeValue(name) + "," + o.FieldSelector
 	}
 	selection, err := registry.Select(x.ref.Version, x.ref.Namespace, o.LabelSelector, o.FieldSelector)
 	return o, selection, err
+}
+
+// A selector is held against every object, and every change while a watch lasts.
+const (
+	maxSelectorBytes = 16 << 10
+	maxSelectorTerms = 100
+)
+
+func checkSelector(parameter, selector string) error {
+	terms, inSet := 1, false
+	for _, c := range []byte(selector) {
+		switch {
+		case (c == '(' || c == ')') && parameter == "labelSelector":
+			inSet = c == '('
+		case c == ',' && !inSet:
+			terms++
+		}
+	}
+	if len(selector) > maxSelectorBytes || terms > maxSelectorTerms {
+		return apierrors.NewBadRequest(fmt.Sprintf("the %s has %d bytes and %d terms; give at most %d and %d",
+			parameter, len(selector), terms, maxSelectorBytes, maxSelectorTerms))
+	}
+	return nil
 }
 
 // parseVersion reads a stored resource's resourceVersion. Zero stands for none.

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/outrigger-project/outrigger/core/internal/audit"
 	"github.com/outrigger-project/outrigger/core/internal/object"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/filters/request"
@@ -50,9 +51,20 @@ func (x *exchange) fail(ctx context.Context, err error) {
 func (x *exchange) statusOf(ctx context.Context, err error) *metav1.Status {
 	status := request.Status(err)
 	if status.Code == http.StatusInternalServerError && ctx.Err() == nil {
-		x.Log.ErrorContext(ctx, "request failed", "id", x.info.ID, "verb", x.info.Verb, "path", x.info.Path, "error", err)
+		x.Log.ErrorContext(ctx, "request failed", "id", x.info.ID, "verb", x.info.Verb, "path", x.info.Path, "error", x.loggable(err))
 	}
 	return &status
+}
+
+// loggable withholds an error that may quote a secret: a hook's or a webhook's can.
+func (x *exchange) loggable(err error) string {
+	switch {
+	case x.ref.Version == nil:
+		return err.Error()
+	case x.info.Resource == "tokenreviews", x.info.Subresource == "token":
+		return audit.Withheld
+	}
+	return audit.Loggable(x.ref.Version.Resource, err)
 }
 
 // lister hands items to yield, and then returns the list's metadata.
@@ -70,7 +82,7 @@ func (x *exchange) replyList(ctx context.Context, list lister) error {
 	case out.sink == nil:
 		return err
 	default:
-		x.Log.DebugContext(ctx, "list cut short", "id", x.info.ID, "path", x.info.Path, "error", err)
+		x.Log.DebugContext(ctx, "list cut short", "id", x.info.ID, "path", x.info.Path, "error", x.loggable(err))
 		panic(http.ErrAbortHandler) // half a list must not look whole
 	}
 }

@@ -26,6 +26,8 @@ type Handler struct {
 	Authorize filters.Authorizer
 	// Log is told of the failures that are the server's own.
 	Log *slog.Logger
+
+	bodies allowance
 }
 
 // exchange is one request, with what has been resolved of it.
@@ -40,6 +42,8 @@ type exchange struct {
 	shape   registry.Shape
 	columns []installers.Column
 	form    form
+	// reserved is its part of the allowance for large bodies.
+	reserved int64
 }
 
 // verb is the work of a request. It returns an error only if it has sent nothing.
@@ -47,6 +51,7 @@ type verb func(context.Context) error
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Handler: h, w: w, r: r, info: request.From(r.Context())}
+	defer x.unreserve()
 	if err := x.serve(r.Context()); err != nil {
 		x.fail(r.Context(), err)
 	}

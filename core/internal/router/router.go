@@ -95,7 +95,9 @@ func (r *Router) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		}
 	case Reserved(info.Path):
 		// An embedder's own chi router may have left its state in the context.
-		r.fixed.ServeHTTP(w, req.WithContext(context.WithValue(req.Context(), chi.RouteCtxKey, chi.NewRouteContext())))
+		state := chi.NewRouteContext()
+		state.RoutePath = info.Path // what was authorized; chi would take the path as it was encoded
+		r.fixed.ServeHTTP(w, req.WithContext(context.WithValue(req.Context(), chi.RouteCtxKey, state)))
 	case r.cfg.Catalog.Table().Route(info.Path) != nil || r.awaitComplete(w, req):
 		if route := r.cfg.Catalog.Table().Route(info.Path); route != nil {
 			r.dispatch(route.Handler, w, req, info)

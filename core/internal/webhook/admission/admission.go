@@ -95,7 +95,7 @@ func (a *Webhooks) validate(ctx context.Context, w *registry.Write) error {
 	for i, c := range calls {
 		running.Go(func() {
 			_, err := a.send(ctx, c)
-			errs[i] = a.applyFailurePolicy(ctx, c.hook, err)
+			errs[i] = a.applyFailurePolicy(ctx, c.hook, w, err)
 		})
 	}
 	running.Wait()

@@ -35,7 +35,7 @@ func (a *Webhooks) mutate(ctx context.Context, w *registry.Write) error {
 			if c == nil {
 				continue
 			}
-			if err := a.applyFailurePolicy(ctx, h, a.patch(ctx, c, w)); err != nil {
+			if err := a.applyFailurePolicy(ctx, h, w, a.patch(ctx, c, w)); err != nil {
 				return err
 			}
 			if *h.ReinvocationPolicy == registrationv1.IfNeededReinvocationPolicy {

@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/outrigger-project/outrigger/core/internal/audit"
+	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/core/internal/webhook"
 	"github.com/outrigger-project/outrigger/core/internal/webhook/configuration"
 	"github.com/outrigger-project/outrigger/filters/request"
@@ -94,7 +96,7 @@ func denial(name string, given *metav1.Status) error {
 }
 
 // applyFailurePolicy returns what the client is told of err, which may be nil.
-func (a *Webhooks) applyFailurePolicy(ctx context.Context, h *hook, err error) error {
+func (a *Webhooks) applyFailurePolicy(ctx context.Context, h *hook, w *registry.Write, err error) error {
 	failure, ok := errors.AsType[callError](err)
 	switch {
 	case !ok:
@@ -104,6 +106,6 @@ func (a *Webhooks) applyFailurePolicy(ctx context.Context, h *hook, err error) e
 	case !h.failsOpen():
 		return apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", h.Name, failure))
 	}
-	a.cfg.Log.Warn("an admission webhook failed, and its failurePolicy lets the write pass", "webhook", h.Name, "error", failure)
+	a.cfg.Log.Warn("an admission webhook failed, and its failurePolicy lets the write pass", "webhook", h.Name, "error", audit.Loggable(w.Ref.Version.Resource, failure))
 	return nil
 }
