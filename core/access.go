@@ -1,48 +1,37 @@
 package core
 
 import (
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/outrigger-project/outrigger/core/internal/authn"
+	"github.com/outrigger-project/outrigger/core/internal/authz"
 	"github.com/outrigger-project/outrigger/core/internal/loopback"
 	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/core/internal/serviceaccount"
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/filters/request"
-	"github.com/outrigger-project/outrigger/internal/textfile"
 )
 
 // openAccess loads the ways in which a client can sign in.
 func (s *Server) openAccess() (err error) {
-	s.clientCAs = s.keys.ClientCAs()
-	if path := s.cfg.ClientCAFile; path != "" {
-		if err := addClientCAs(s.clientCAs, path); err != nil {
-			return err
-		}
-	}
 	if s.tokens, err = serviceaccount.New(s.store, s.keys.ServiceAccountKey(), time.Now); err != nil {
 		return err
 	}
-	s.authenticator, err = authn.New(authn.Config{
-		ClientCAs: s.clientCAs, TokenFile: s.cfg.TokenAuthFile, ServiceAccounts: s.tokens.Verify,
+	cfg := authn.Config{
+		ClientCAs: s.keys.ClientCAs, Admit: s.admit, TokenFile: s.cfg.TokenAuthFile, ServiceAccounts: s.tokens.Verify,
 		Audience: serviceaccount.Issuer, Now: time.Now, Log: s.cfg.Logger,
-	})
+	}
+	if s.cfg.OIDC.IssuerURL != "" {
+		issuer, err := s.cfg.OIDC.open(s.cfg.Logger)
+		if err != nil {
+			return err
+		}
+		cfg.OIDC = issuer.Authenticate
+	}
+	s.authenticator, err = authn.New(cfg)
 	return err
-}
-
-func addClientCAs(pool *x509.CertPool, path string) error {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return fmt.Errorf("load client CA file: %w", err)
-	}
-	if !pool.AppendCertsFromPEM(text) {
-		return fmt.Errorf("client CA file %s holds no certificate; it must be PEM, with a line -----BEGIN CERTIFICATE-----", path)
-	}
-	return nil
 }
 
 // protect returns routes behind the filter chain.
@@ -71,7 +60,12 @@ func (s *Server) authenticate(r *http.Request) (*request.User, error) {
 			return peer, err
 		}
 	}
-	return s.authenticator.Request(r)
+	user, err := s.authenticator.Request(r)
+	// As in Kubernetes, AlwaysAllow turns anonymous access off, though here probes still pass.
+	if info := request.From(r.Context()); user == nil && err == nil && s.cfg.Authorization.has(authz.AlwaysAllow) && !authz.IsPublic(info.Verb, info.Path) {
+		return nil, errors.New("the request has no credentials")
+	}
+	return user, err
 }
 
 // callbackPool gives each sender inside the server slots of its own, since the

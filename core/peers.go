@@ -13,6 +13,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/peering"
 	"github.com/outrigger-project/outrigger/installers/peers"
+	"github.com/outrigger-project/outrigger/store/lease"
 )
 
 // PeersConfig says how a server keeps track of other servers.
@@ -80,7 +81,7 @@ func (s *Server) openPeers(ctx context.Context) error {
 		s.cfg.Logger.Warn("the count of servers has no effect: only the master-count endpoint reconciler uses it")
 	}
 	if cfg.Self.Version = Version().GitVersion; s.endpoint != nil {
-		cfg.Self.Address = s.endpoint.advertised
+		cfg.Self.Address = s.endpoint.place.Advertised()
 	}
 
 	if len(s.cfg.Etcd.Servers) > 0 {
@@ -91,6 +92,9 @@ func (s *Server) openPeers(ctx context.Context) error {
 			return err
 		}
 		cfg.Site = s.site.API()
+	}
+	if s.endpoint != nil {
+		cfg.Follow = s.followAddress(cfg.Self)
 	}
 	if err := s.installBuiltIn(ctx, "peers", peers.New(cfg)); err != nil {
 		return err
@@ -109,10 +113,33 @@ func (s *Server) openSite(ctx context.Context, address netip.AddrPort) (err erro
 		return err
 	}
 	if s.endpoint != nil {
-		s.endpoint.tls.GetConfigForClient = s.site.TLS
+		place := s.endpoint.place
+		s.workers = append(s.workers, func(ctx context.Context) error {
+			for ctx.Err() == nil {
+				moved := place.Moved()
+				s.site.Move(ctx, place.Advertised())
+				select {
+				case <-moved:
+				case <-ctx.Done():
+				}
+			}
+			return nil
+		})
 	}
 	s.workers, s.closers = append(s.workers, s.site.Run), append(s.closers, s.site.Close)
 	return nil
+}
+
+// followAddress returns peers.Config.Follow. A replica that is named for its address
+// changes its name with it, since another may get the old one.
+func (s *Server) followAddress(first lease.Lease) func() (lease.Lease, <-chan struct{}) {
+	return func() (lease.Lease, <-chan struct{}) {
+		self, moved := first, s.endpoint.place.Moved()
+		if self.Address = s.endpoint.place.Advertised(); s.etcd != nil {
+			self.Name = cmp.Or(s.cfg.Peers.Name, replicaName(self.Address))
+		}
+		return self, moved
+	}
 }
 
 // readyForClients is readiness, but for the check that waits for the result.

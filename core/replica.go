@@ -28,6 +28,7 @@ func (s *Server) openReplica(context.Context) error {
 	s.agreement = replica.New(keys, func(ctx context.Context, note []byte, seen func([][]byte)) error {
 		return s.etcd.Attend(ctx, s.leaseTTL(), note, seen)
 	}, s.cfg.Logger)
+	s.agreement.SetCAs(s.keys.KeyIDs())
 
 	s.registry.Share(s.etcd.Sync)
 	s.registry.Await(s.installed.Groups())
@@ -89,6 +90,9 @@ func (s *Server) alone(office string, loops ...controller.Loop) controller.Loop 
 		return work(ctx)
 	}
 	return func(ctx context.Context) error {
+		if !s.awaitKeyFile(ctx) {
+			return nil
+		}
 		return s.whileInStep(ctx, func(ctx context.Context) error { return s.etcd.Lead(ctx, office, s.leaseTTL(), elected) })
 	}
 }

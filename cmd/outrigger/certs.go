@@ -1,14 +1,71 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/outrigger-project/outrigger/core"
 )
 
-func registerTLSFlags(*pflag.FlagSet, *core.Config) {}
+func registerTLSFlags(set *pflag.FlagSet, c *core.Config) {
+	set.StringVar(&c.TLS.CertFile, "tls-cert-file", "", "a PEM `file` with a serving certificate of your own, and then its chain; it is reloaded on change")
+	set.StringVar(&c.TLS.KeyFile, "tls-private-key-file", "", "a PEM `file` with that certificate's key")
+}
 
-func checkTLSFlags(*core.Config) error { return nil }
+func checkTLSFlags(c *core.Config) error {
+	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
+		return errors.New("--tls-cert-file and --tls-private-key-file go together; give both or neither")
+	}
+	return nil
+}
 
-func certsCommand() *cobra.Command { return &cobra.Command{Use: "certs", Hidden: true} }
+func certsCommand() *cobra.Command {
+	status := &cobra.Command{Use: "status --data-dir DIR", Short: "List the CAs and their keys", Args: arguments()}
+	viaAdmin(status, func(ctx context.Context, server *core.Admin, _ []string, out io.Writer) error {
+		return printCAs(ctx, server, out)
+	})
+	certs := &cobra.Command{Use: "certs", Short: "Rotate the certificate authorities: serving, client and service"}
+	group(certs, status,
+		rotationStep("begin", "Give a CA a new key, and keep trusting the old one", (*core.Admin).BeginRotation),
+		rotationStep("finish", "Drop a CA's old key, which ends all that depends on it", (*core.Admin).FinishRotation),
+		rotationStep("cancel", "Drop a CA's new key, and go back to the old one", (*core.Admin).CancelRotation),
+	)
+	return certs
+}
+
+func rotationStep(name, short string, take func(*core.Admin, context.Context, core.CA) error) *cobra.Command {
+	step := &cobra.Command{Use: name + " serving|client|service --data-dir DIR", Short: short, Args: arguments("the CA's name")}
+	viaAdmin(step, func(ctx context.Context, server *core.Admin, args []string, out io.Writer) error {
+		if err := take(server, ctx, core.CA(args[0])); err != nil {
+			return err
+		}
+		return printCAs(ctx, server, out)
+	})
+	return step
+}
+
+func printCAs(ctx context.Context, server *core.Admin, out io.Writer) error {
+	all, err := server.CAs(ctx)
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "CA\tKEY\tNEXT KEY\tSTATE")
+	for _, ca := range all {
+		state := "in use"
+		if ca.NextKey != "" {
+			state = "rotating"
+		} else if ca.Key == "" {
+			state = "not needed yet"
+		}
+		fmt.Fprintf(table, "%s\t%.12s\t%.12s\t%s\n", ca.Name, cmp.Or(ca.Key, "-"), cmp.Or(ca.NextKey, "-"), cmp.Or(ca.Problem, state))
+	}
+	return table.Flush()
+}

@@ -1,14 +1,119 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/outrigger-project/outrigger/core"
 )
 
-func registerIdentityFlags(*pflag.FlagSet, *core.Config) {}
+func registerIdentityFlags(set *pflag.FlagSet, c *core.Config) {
+	o, a := &c.OIDC, &c.Authorization
+	set.StringVar(&o.IssuerURL, "oidc-issuer-url", "", "the https `URL` of an OpenID Connect issuer whose ID tokens sign users in")
+	set.StringVar(&o.ClientID, "oidc-client-id", "", "the `audience` that its tokens must have")
+	set.StringVar(&o.CAFile, "oidc-ca-file", "", "a PEM `file` of the issuer's CAs (default: the system's)")
+	set.StringVar(&o.UsernameClaim, "oidc-username-claim", "", "the `claim` that names the user (default sub)")
+	set.StringVar(&o.UsernamePrefix, "oidc-username-prefix", "", "the `text` before each name; - is none (default: the issuer's URL and #, or none for email)")
+	set.StringVar(&o.GroupsClaim, "oidc-groups-claim", "", "the `claim` that lists the user's groups")
+	set.StringVar(&o.GroupsPrefix, "oidc-groups-prefix", "", "the `text` before each group")
+	set.Func("oidc-required-claim", "a `claim=value` that a token must have; repeat it for more", func(pair string) error { return requireClaim(o, pair) })
+	set.StringSliceVar(&o.SigningAlgorithms, "oidc-signing-algs", nil, "the `algorithms` that tokens may be signed with (default RS256)")
 
-func checkIdentityFlags(*core.Config) error { return nil }
+	set.StringSliceVar(&a.Modes, "authorization-mode", nil, "the `modes` that decide, in order: RBAC, Webhook, AlwaysAllow, AlwaysDeny (default RBAC)")
+	set.StringVar(&a.WebhookConfigFile, "authorization-webhook-config-file", "", "a kubeconfig `file` that leads to the webhook")
+	set.Func("authorization-webhook-cache-authorized-ttl", "the `duration` for which its consent is kept (default 5m)", setTTL(&a.WebhookAuthorizedTTL))
+	set.Func("authorization-webhook-cache-unauthorized-ttl", "the `duration` for which its refusal is kept (default 30s)", setTTL(&a.WebhookUnauthorizedTTL))
+}
 
-func userCommand() *cobra.Command { return &cobra.Command{Use: "user", Hidden: true} }
+func requireClaim(c *core.OIDCConfig, pair string) error {
+	claim, value, ok := strings.Cut(pair, "=")
+	if claim = strings.TrimSpace(claim); !ok || claim == "" {
+		return errors.New("give a claim and its value, as in hd=example.com")
+	}
+	if _, repeated := c.RequiredClaims[claim]; repeated {
+		return errors.New("a claim can have only one value; give it once")
+	}
+	if c.RequiredClaims == nil {
+		c.RequiredClaims = map[string]string{}
+	}
+	c.RequiredClaims[claim] = strings.TrimSpace(value)
+	return nil
+}
+
+// setTTL reads 0 as "not at all", which in a core.Config is a negative value.
+func setTTL(ttl *time.Duration) func(string) error {
+	return func(text string) error {
+		d, err := time.ParseDuration(text)
+		if err != nil || d < 0 {
+			return errors.New("give a duration such as 30s, or 0")
+		}
+		*ttl = cmp.Or(d, -1)
+		return nil
+	}
+}
+
+// checkIdentityFlags has core check each family of flags alone, so that its error can name it.
+func checkIdentityFlags(c *core.Config) error {
+	for _, list := range [][]string{c.Authorization.Modes, c.OIDC.SigningAlgorithms} {
+		for i := range list {
+			list[i] = strings.TrimSpace(list[i])
+		}
+	}
+	if _, err := (core.Config{DataDir: c.DataDir, OIDC: c.OIDC}).Complete(); err != nil {
+		return fmt.Errorf("--oidc-*: %w", err)
+	}
+	if _, err := (core.Config{DataDir: c.DataDir, Authorization: c.Authorization}).Complete(); err != nil {
+		return fmt.Errorf("--authorization-*: %w", err)
+	}
+	return nil
+}
+
+func userCommand() *cobra.Command {
+	add := &cobra.Command{Use: "add NAME [--group GROUP]... --data-dir DIR", Short: "Print a kubeconfig for a user, which works until it is revoked", Args: arguments("NAME")}
+	groups := add.Flags().StringSlice("group", nil, "a `group` of the user's; repeat it for more")
+	viaAdmin(add, func(ctx context.Context, server *core.Admin, args []string, out io.Writer) error {
+		for i, group := range *groups {
+			(*groups)[i] = strings.TrimSpace(group)
+		}
+		kubeconfig, err := server.AddUser(ctx, args[0], *groups)
+		if err == nil {
+			_, err = out.Write(kubeconfig)
+		}
+		return err
+	})
+	revoke := &cobra.Command{Use: "revoke NAME --data-dir DIR", Short: "Withdraw a user's certificates; for admin, admin.kubeconfig is made anew", Args: arguments("NAME")}
+	viaAdmin(revoke, func(ctx context.Context, server *core.Admin, args []string, out io.Writer) error {
+		count, err := server.RevokeUser(ctx, args[0])
+		if err == nil {
+			_, err = fmt.Fprintf(out, "revoked %s (certificates: %d)\n", args[0], count)
+		}
+		return err
+	})
+	list := &cobra.Command{Use: "list --data-dir DIR", Short: "List the certificates in force", Args: arguments()}
+	viaAdmin(list, listUsers)
+	user := &cobra.Command{Use: "user", Short: "Give people access, and withdraw it"}
+	group(user, add, revoke, list)
+	return user
+}
+
+func listUsers(ctx context.Context, server *core.Admin, _ []string, out io.Writer) error {
+	certificates, err := server.Users(ctx)
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "NAME\tGROUPS\tISSUED")
+	for _, c := range certificates {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, cmp.Or(strings.Join(c.Groups, ","), "<none>"), c.Issued.Format(time.RFC3339))
+	}
+	return table.Flush()
+}

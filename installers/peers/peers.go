@@ -25,6 +25,9 @@ type Config struct {
 	// Self has the address at which clients reach the server, which may be a loopback
 	// one. Without an address, the server publishes nothing.
 	Self lease.Lease
+	// Follow, if set, returns what Self has become since, and a channel that is closed
+	// when that changes again.
+	Follow func() (lease.Lease, <-chan struct{})
 	// Interval is the time between renewals. It is required.
 	Interval time.Duration
 
@@ -115,6 +118,35 @@ func (cfg Config) install(_ context.Context, c *installers.Container) ([]string,
 		c.Tasks = append(c.Tasks, installers.Task{Name: "lease", Run: func(ctx context.Context) error { return self.run(ctx, endpoints) }})
 	}
 	return lines, nil
+}
+
+// self returns the server's lease as it is now, and a channel that may be nil.
+func (cfg Config) self() (lease.Lease, <-chan struct{}) {
+	if cfg.Follow == nil {
+		return cfg.Self, nil
+	}
+	return cfg.Follow()
+}
+
+// onChange returns a task that calls changed at the start, and each time that next's
+// channel is closed.
+func onChange(next func() <-chan struct{}, changed func()) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for ctx.Err() == nil {
+			signal := next()
+			changed()
+			select {
+			case <-signal:
+			case <-ctx.Done():
+			}
+		}
+		return nil
+	}
+}
+
+func (cfg Config) moved() <-chan struct{} {
+	_, moved := cfg.self()
+	return moved
 }
 
 func (cfg Config) check() error {

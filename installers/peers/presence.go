@@ -25,10 +25,12 @@ type presence struct {
 	offered atomic.Bool
 	// withdrawn says that the store is known to hold no lease in this server's name.
 	withdrawn bool
+	// name is the one that its lease has, or would have.
+	name string
 }
 
 func newPresence(cfg Config, log *slog.Logger) *presence {
-	p := &presence{cfg: cfg, log: log}
+	p := &presence{cfg: cfg, log: log, name: cfg.Self.Name}
 	p.offered.Store(cfg.Replicas == nil)
 	return p
 }
@@ -37,8 +39,10 @@ func newPresence(cfg Config, log *slog.Logger) *presence {
 func (p *presence) run(ctx context.Context, endpoints *publisher) error {
 	due := time.NewTimer(0)
 	defer due.Stop()
-	for pause, failing := firstPause, false; ; {
+	for pause, failing, moved := firstPause, false, p.cfg.moved(); ; {
 		select {
+		case <-moved:
+			moved = p.cfg.moved()
 		case <-due.C:
 		case <-ctx.Done():
 			p.leave(ctx, endpoints)
@@ -77,10 +81,15 @@ func (p *presence) renew(ctx context.Context) error {
 		return p.withdraw(ctx)
 	}
 	p.withdrawn = false
-	if err := p.cfg.Replicas.Renew(ctx, p.cfg.Self, p.cfg.Interval); err != nil {
+	self, _ := p.cfg.self()
+	if err := p.cfg.Replicas.Renew(ctx, self, p.cfg.Interval); err != nil {
 		return err
 	}
 	p.offered.Store(true)
+	if former := p.name; former != self.Name { // a name that comes from the address
+		p.name = self.Name
+		return p.cfg.Replicas.Release(ctx, former)
+	}
 	return nil
 }
 
@@ -89,7 +98,7 @@ func (p *presence) withdraw(ctx context.Context) error {
 	if p.cfg.Replicas == nil || p.withdrawn {
 		return nil
 	}
-	err := p.cfg.Replicas.Release(ctx, p.cfg.Self.Name)
+	err := p.cfg.Replicas.Release(ctx, p.name)
 	p.withdrawn = err == nil
 	return err
 }

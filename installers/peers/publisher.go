@@ -31,7 +31,11 @@ type publisher struct {
 
 	// publishing keeps a pass that is under way from undoing the last one.
 	publishing sync.Mutex
-	published  atomic.Bool
+	// address is the server's own in the present pass, and former those that it had
+	// since the last complete one. publishing guards both.
+	address   netip.AddrPort
+	former    []netip.AddrPort
+	published atomic.Bool
 }
 
 func newPublisher(cfg Config, self *presence, c *installers.Container) *publisher {
@@ -67,17 +71,9 @@ func (p *publisher) install(c *installers.Container, site *Site) {
 	add("watch endpoints", func(ctx context.Context) error { return p.endpoints.follow(ctx, p.check) })
 	add("watch endpointslices", func(ctx context.Context) error { return p.slices.follow(ctx, p.check) })
 	if p.cfg.Replicas != nil {
-		add("watch leases", func(ctx context.Context) error {
-			for ctx.Err() == nil {
-				changed := site.Changed()
-				p.check()
-				select {
-				case <-changed:
-				case <-ctx.Done():
-				}
-			}
-			return nil
-		})
+		add("watch leases", onChange(site.Changed, p.check))
+	} else if p.cfg.Follow != nil {
+		add("watch address", onChange(p.cfg.moved, p.check))
 	}
 }
 
@@ -101,6 +97,9 @@ func (p *publisher) publish(ctx context.Context) error {
 	const maxPasses = 10
 	p.publishing.Lock()
 	defer p.publishing.Unlock()
+	if self, _ := p.cfg.self(); self.Address != p.address {
+		p.address, p.former = self.Address, append(p.former, p.address)
+	}
 	var before *[]netip.AddrPort
 	for range maxPasses {
 		servers, err := p.pass(ctx)
@@ -109,7 +108,8 @@ func (p *publisher) publish(ctx context.Context) error {
 		case err != nil:
 			return err
 		case before != nil && slices.Equal(*before, servers):
-			if p.self.offered.Load() && slices.Contains(servers, p.cfg.Self.Address) {
+			p.former = nil
+			if p.self.offered.Load() && slices.Contains(servers, p.address) {
 				p.published.Store(true)
 			}
 			return nil
@@ -144,7 +144,7 @@ func (p *publisher) pass(ctx context.Context) ([]netip.AddrPort, error) {
 // publishSlices needs a slice for each group. The first has the Service's own name.
 func (p *publisher) publishSlices(ctx context.Context, groups []serverGroup) error {
 	if len(groups) == 0 {
-		groups = []serverGroup{{family: familyOf(p.cfg.Self.Address.Addr())}}
+		groups = []serverGroup{{family: familyOf(p.address.Addr())}}
 	}
 	wanted := map[string]bool{}
 	for i, g := range groups {
@@ -162,17 +162,18 @@ func (p *publisher) publishSlices(ctx context.Context, groups []serverGroup) err
 
 // rule returns the function that says which servers to list, given those that are.
 func (p *publisher) rule(ctx context.Context) (func(listed []netip.AddrPort) []netip.AddrPort, error) {
-	self, offered := p.cfg.Self, p.self.offered.Load()
+	offered := p.self.offered.Load()
 	if count := p.cfg.MasterCount; count > 0 {
 		return func(listed []netip.AddrPort) []netip.AddrPort {
+			listed = slices.DeleteFunc(listed, func(a netip.AddrPort) bool { return slices.Contains(p.former, a) })
 			if !offered {
-				return sorted(slices.DeleteFunc(listed, func(a netip.AddrPort) bool { return a == self.Address }))
+				return sorted(slices.DeleteFunc(listed, func(a netip.AddrPort) bool { return a == p.address }))
 			}
-			return withinCount(listed, self.Address, count)
+			return withinCount(listed, p.address, count)
 		}, nil
 	}
 
-	servers := []netip.AddrPort{self.Address}
+	servers := []netip.AddrPort{p.address}
 	if p.cfg.Replicas != nil {
 		live, err := latestLeases(ctx, p.cfg.Replicas)
 		if err != nil {

@@ -17,7 +17,7 @@ import (
 // replicas is the live servers of a shared store. One that stops is not listed as
 // Left: it has no data of its own to be missed.
 type replicas struct {
-	self    lease.Lease
+	self    func() (lease.Lease, <-chan struct{})
 	log     *slog.Logger
 	live    atomic.Pointer[[]lease.Lease]
 	changed broadcast.Signal
@@ -27,29 +27,31 @@ type replicas struct {
 // followReplicas adds the task that keeps the returned Site current. It has no Send,
 // which is not called for replicas.
 func followReplicas(cfg Config, c *installers.Container) *Site {
-	r := &replicas{self: cfg.Self, log: c.Log}
+	r := &replicas{self: cfg.self, log: c.Log}
 	r.live.Store(new([]lease.Lease))
 	c.Tasks = append(c.Tasks, installers.Task{Name: "replicas", Run: func(ctx context.Context) error { return cfg.Replicas.Follow(ctx, r.set) }})
 	return &Site{Members: r.members, Changed: r.changed.Next, Remove: refuseRemoval}
 }
 
 func (r *replicas) set(live []lease.Lease) {
-	taken := slices.ContainsFunc(live, func(l lease.Lease) bool { return l.Name == r.self.Name && l.Address != r.self.Address })
-	if taken && !r.warned && slices.Contains(*r.live.Load(), r.self) {
+	self, _ := r.self()
+	taken := slices.ContainsFunc(live, func(l lease.Lease) bool { return l.Name == self.Name && l.Address != self.Address })
+	if taken && !r.warned && slices.Contains(*r.live.Load(), self) {
 		r.warned = true
-		r.log.Error("another replica has this one's name, so only one of them is listed at a time; give each its own peer name", "name", r.self.Name)
+		r.log.Error("another replica has this one's name, so only one of them is listed at a time; give each its own peer name", "name", self.Name)
 	}
 	r.live.Store(&live)
 	r.changed.Send()
 }
 
 func (r *replicas) members(context.Context) []Member {
+	self, _ := r.self()
 	member := func(l lease.Lease) Member {
-		return Member{Name: l.Name, Address: l.Address, Version: l.Version, State: Alive, Self: l.Name == r.self.Name, Replica: true}
+		return Member{Name: l.Name, Address: l.Address, Version: l.Version, State: Alive, Self: l.Name == self.Name, Replica: true}
 	}
-	members := []Member{member(r.self)}
+	members := []Member{member(self)}
 	for _, l := range *r.live.Load() {
-		if l.Name != r.self.Name {
+		if l.Name != self.Name {
 			members = append(members, member(l))
 		}
 	}

@@ -86,6 +86,8 @@ func testCluster(t *testing.T, cfg peers.Config, run func(c cluster)) {
 }
 
 type replica struct {
+	self  atomic.Pointer[lease.Lease]
+	moved broadcast.Signal
 	installers.Container
 	unready, dead atomic.Bool
 	stop          func()
@@ -122,6 +124,11 @@ func (c cluster) add(address string, ready bool) *replica {
 	r.unready.Store(!ready)
 	r.Client, r.Log = installers.NewClient(roundTripper{c.Client(), &r.dead}), slog.New(slog.NewTextHandler(c.t.Output(), nil))
 	cfg.Self, cfg.Interval, cfg.Replicas = lease.Lease{Name: address, Address: netip.MustParseAddrPort(address)}, interval, mortal{c.leases, &r.dead}
+	r.self.Store(new(cfg.Self))
+	cfg.Follow = func() (lease.Lease, <-chan struct{}) {
+		moved := r.moved.Next()
+		return *r.self.Load(), moved
+	}
 	cfg.Ready = func(context.Context) error {
 		if r.unready.Load() {
 			return errors.New("not ready")
@@ -142,6 +149,11 @@ func (c cluster) add(address string, ready bool) *replica {
 	c.t.Cleanup(r.stop)
 	synctest.Wait()
 	return r
+}
+
+func (r *replica) move(address string) {
+	r.self.Store(&lease.Lease{Name: address, Address: netip.MustParseAddrPort(address)})
+	r.moved.Send()
 }
 
 func (r *replica) kill() {
@@ -323,4 +335,20 @@ func TestNone_PublishesNothingButShowsTheReplicas(t *testing.T) {
 		}
 		c.want("")
 	})
+}
+
+func TestReplica_IsListedAtItsNewAddressAtOnce(t *testing.T) {
+	for name, cfg := range map[string]peers.Config{"lease": {}, "master-count": {MasterCount: 3}} {
+		t.Run(name, func(t *testing.T) {
+			testCluster(t, cfg, func(c cluster) {
+				a := c.add(one, true)
+				c.add(two, true)
+				a.move(three)
+				c.lists(two, three)
+				c.staysPut()
+				a.stop()
+				c.lists(two)
+			})
+		})
+	}
 }

@@ -5,27 +5,34 @@ package authn
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"crypto/x509"
 	"errors"
 	"log/slog"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/filewatch"
 	"github.com/outrigger-project/outrigger/internal/identity"
 )
 
 // Config names the sources of identity.
 type Config struct {
-	// ClientCAs, if set, are the issuers of client certificates.
-	ClientCAs *x509.CertPool
+	// ClientCAs, if set, returns the issuers of client certificates: the same pool
+	// until they change.
+	ClientCAs func() *x509.CertPool
+	// Admit, if set, has the last word on each use of a certificate that root vouches for.
+	Admit func(ctx context.Context, leaf, root *x509.Certificate) error
 	// TokenFile, if set, is the path of a file of static tokens.
 	TokenFile string
 	// ServiceAccounts, if set, checks the tokens that the server has issued.
 	ServiceAccounts TokenVerifier
+	// OIDC, if set, returns the owner of an ID token, and neither a user nor an error
+	// for any other token.
+	OIDC func(ctx context.Context, token string) (*request.User, error)
 	// Audience is the server's own name. A token that names no audiences is
 	// good for this one alone.
 	Audience string
@@ -42,8 +49,9 @@ type TokenVerifier func(ctx context.Context, token string, audiences []string) (
 // Authenticator is the union of all sources.
 type Authenticator struct {
 	certificates    *certificates
-	static          staticTokens
+	static          *tokenFile
 	serviceAccounts TokenVerifier
+	oidc            func(context.Context, string) (*request.User, error)
 	installed       installed
 	audiences       []string
 	log             *slog.Logger
@@ -57,27 +65,42 @@ func New(cfg Config) (*Authenticator, error) {
 		cfg.Now = time.Now
 	}
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
-	a := &Authenticator{serviceAccounts: cfg.ServiceAccounts, audiences: []string{cfg.Audience}, log: cfg.Log}
+	a := &Authenticator{serviceAccounts: cfg.ServiceAccounts, oidc: cfg.OIDC, audiences: []string{cfg.Audience}, log: cfg.Log}
 	if cfg.ClientCAs != nil {
-		a.certificates = &certificates{roots: cfg.ClientCAs, now: cfg.Now}
+		a.certificates = &certificates{roots: cfg.ClientCAs, admit: cfg.Admit, now: cfg.Now}
 	}
 	if cfg.TokenFile != "" {
-		var err error
-		if a.static, err = readTokenFile(cfg.TokenFile); err != nil {
+		a.static = &tokenFile{path: cfg.TokenFile, log: cfg.Log}
+		if _, err := a.static.load(); err != nil {
 			return nil, err
-		}
-		if len(a.static) == 0 {
-			a.log.Warn("the token file holds no token", "path", cfg.TokenFile)
 		}
 	}
 	return a, nil
+}
+
+// Run follows the token file, if there is one, until ctx ends.
+func (a *Authenticator) Run(ctx context.Context) error {
+	if a.static == nil {
+		return nil
+	}
+	if info, err := os.Stat(a.static.path); err == nil && !info.Mode().IsRegular() {
+		return nil // a pipe can be read only once
+	}
+	return filewatch.Run(ctx, a.static.reload, a.static.path)
+}
+
+// ClientCAsChanged has the certificates of open streams checked again.
+func (a *Authenticator) ClientCAsChanged() {
+	if a.certificates != nil {
+		a.certificates.grounds.ChangedAll()
+	}
 }
 
 // Request is a filters.Authenticator. A good certificate comes before a token,
 // and a good token makes up for a bad certificate.
 func (a *Authenticator) Request(r *http.Request) (user *request.User, err error) {
 	if a.certificates != nil && r.TLS != nil && len(r.TLS.PeerCertificates) > 0 {
-		if user, err = a.certificates.authenticate(r.TLS.PeerCertificates); err == nil {
+		if user, err = a.certificates.authenticate(r.Context(), r.TLS.PeerCertificates); err == nil {
 			return user, nil
 		}
 	}
@@ -98,8 +121,10 @@ func (a *Authenticator) Token(ctx context.Context, token string, audiences []str
 		audiences = a.audiences
 	}
 	forServer := slices.Contains(audiences, a.audiences[0])
-	if user := a.static[sha256.Sum256([]byte(token))]; user != nil && forServer {
-		return user, a.audiences, nil
+	if a.static != nil && forServer {
+		if user := a.static.owner(ctx, token); user != nil {
+			return user, a.audiences, nil
+		}
 	}
 	if a.serviceAccounts != nil {
 		// The verdict is final, so that no installer is shown one of these tokens.
@@ -113,9 +138,19 @@ func (a *Authenticator) Token(ctx context.Context, token string, audiences []str
 	if !forServer {
 		return nil, nil, errUnknownToken
 	}
-	user, err := a.installed.authenticate(ctx, token)
+	user, err := a.delegated(ctx, token)
 	if err != nil {
 		return nil, nil, err
 	}
 	return identity.Complete(user), a.audiences, nil
+}
+
+// delegated asks those who know only of tokens for the server itself.
+func (a *Authenticator) delegated(ctx context.Context, token string) (*request.User, error) {
+	if a.oidc != nil {
+		if user, err := a.oidc(ctx, token); user != nil || err != nil {
+			return user, err
+		}
+	}
+	return a.installed.authenticate(ctx, token)
 }

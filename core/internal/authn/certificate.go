@@ -1,6 +1,7 @@
 package authn
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/asn1"
@@ -12,16 +13,23 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/internal/identity"
+	"github.com/outrigger-project/outrigger/internal/standing"
 )
 
-// maxVerified bounds the memory of verified certificates.
-const maxVerified = 1024
+const (
+	// maxVerified bounds the memory of verified certificates.
+	maxVerified = 1024
+	// timeless is the year in which a certificate ends that is not meant to.
+	timeless = 9999
+)
 
 // certificates authenticates client certificates. The TLS handshake has shown
 // that the client holds the key, but has not looked at who signed for it.
 type certificates struct {
-	roots *x509.CertPool
-	now   func() time.Time
+	roots   func() *x509.CertPool
+	admit   func(ctx context.Context, leaf, root *x509.Certificate) error
+	now     func() time.Time
+	grounds standing.Grounds
 
 	mu sync.RWMutex
 	// verified spares later requests the signature checks, though not the clock.
@@ -32,20 +40,40 @@ type certificates struct {
 type verified struct {
 	user                *request.User
 	notBefore, notAfter time.Time
+	// root is the one of roots that vouches for it.
+	root  *x509.Certificate
+	roots *x509.CertPool
 }
 
-func (c *certificates) authenticate(chain []*x509.Certificate) (*request.User, error) {
-	sum, now := sha256.Sum256(chain[0].Raw), c.now()
-	c.mu.RLock()
-	v, known := c.verified[sum]
-	c.mu.RUnlock()
-	if known && !now.Before(v.notBefore) && !now.After(v.notAfter) {
-		return v.user, nil
+func (c *certificates) authenticate(ctx context.Context, chain []*x509.Certificate) (*request.User, error) {
+	c.grounds.Note(ctx, "")
+	now := c.now()
+	v, err := c.recall(chain, now)
+	if err == nil && c.admit != nil {
+		err = c.admit(ctx, chain[0], v.root)
 	}
-
-	v, err := c.verify(chain, now)
 	if err != nil {
 		return nil, fmt.Errorf("verify client certificate %q: %w", chain[0].Subject, err)
+	}
+	if v.notAfter.Year() < timeless {
+		standing.Until(ctx, now, v.notAfter)
+	}
+	return v.user, nil
+}
+
+// recall is verify, from memory if it can.
+func (c *certificates) recall(chain []*x509.Certificate, now time.Time) (verified, error) {
+	sum, roots := sha256.Sum256(chain[0].Raw), c.roots()
+	c.mu.RLock()
+	v := c.verified[sum]
+	c.mu.RUnlock()
+	if v.roots == roots && !now.Before(v.notBefore) && !now.After(v.notAfter) {
+		return v, nil
+	}
+
+	v, err := verify(chain, roots, now)
+	if err != nil {
+		return verified{}, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -53,16 +81,16 @@ func (c *certificates) authenticate(chain []*x509.Certificate) (*request.User, e
 		c.verified = map[[sha256.Size]byte]verified{}
 	}
 	c.verified[sum] = v
-	return v.user, nil
+	return v, nil
 }
 
-func (c *certificates) verify(chain []*x509.Certificate, now time.Time) (verified, error) {
+func verify(chain []*x509.Certificate, roots *x509.CertPool, now time.Time) (verified, error) {
 	leaf, intermediates := chain[0], x509.NewCertPool()
 	for _, cert := range chain[1:] {
 		intermediates.AddCert(cert)
 	}
 	paths, err := leaf.Verify(x509.VerifyOptions{
-		Roots:         c.roots,
+		Roots:         roots,
 		Intermediates: intermediates,
 		CurrentTime:   now,
 		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
@@ -75,6 +103,8 @@ func (c *certificates) verify(chain []*x509.Certificate, now time.Time) (verifie
 	}
 	return verified{
 		user:      ownerOf(leaf),
+		root:      paths[0][len(paths[0])-1],
+		roots:     roots,
 		notBefore: slices.MaxFunc(paths[0], func(a, b *x509.Certificate) int { return a.NotBefore.Compare(b.NotBefore) }).NotBefore,
 		notAfter:  slices.MinFunc(paths[0], func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter,
 	}, nil

@@ -78,10 +78,10 @@ const (
 	bobsToken = "bob/2 in [system:authenticated]"
 )
 
-func trusting(ca *tls.Certificate) *x509.CertPool {
+func trusting(ca *tls.Certificate) func() *x509.CertPool {
 	pool := x509.NewCertPool()
 	pool.AddCert(ca.Leaf)
-	return pool
+	return func() *x509.CertPool { return pool }
 }
 
 func TestRequest_BelievesOnlyWhatItCanVerify(t *testing.T) {

@@ -6,10 +6,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/standing"
 )
+
+// askAgain is how often an installer is asked about an open stream's token, since it
+// has no way to say that one has ended.
+const askAgain = time.Minute
 
 // installed holds the installers' authenticators. No prefix starts with another,
 // so a token is shown to one of them at most.
@@ -17,6 +23,8 @@ type installed struct {
 	mu sync.RWMutex
 	// list is replaced, and never changed in place.
 	list []owned
+	// grounds has the open streams, by owner.
+	grounds standing.Grounds
 }
 
 type owned struct {
@@ -43,14 +51,18 @@ func (a *Authenticator) Set(owner string, authenticators []installers.Authentica
 		list = append(list, owned{added, owner})
 	}
 	a.installed.list = list
+	a.installed.grounds.Changed(owner)
 	return nil
 }
 
 func (i *installed) authenticate(ctx context.Context, token string) (*request.User, error) {
 	i.mu.RLock()
 	list := i.list
-	i.mu.RUnlock()
 	at := slices.IndexFunc(list, func(o owned) bool { return strings.HasPrefix(token, o.TokenPrefix) })
+	if at >= 0 {
+		i.grounds.Note(ctx, list[at].owner)
+	}
+	i.mu.RUnlock()
 	if at < 0 {
 		return nil, errUnknownToken
 	}
@@ -60,6 +72,7 @@ func (i *installed) authenticate(ctx context.Context, token string) (*request.Us
 	case user == nil || user.Name == "":
 		return nil, errUnknownToken
 	default:
+		standing.For(ctx, askAgain)
 		return user, nil
 	}
 }

@@ -1,12 +1,14 @@
 package authn_test
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/outrigger-project/outrigger/core/internal/authn"
 )
@@ -108,5 +110,21 @@ func TestTokenFile_MustBeReadable(t *testing.T) {
 		if _, err := authn.New(authn.Config{TokenFile: path}); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), "give the path") {
 			t.Errorf("New = %v, want an error with %s and a remedy", err, path)
 		}
+	}
+}
+
+func TestTokenFile_IsReadOnceFromAPipe(t *testing.T) {
+	pipe, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	fmt.Fprintln(writer, "s3cret,ann,1")
+	writer.Close()
+	a := must(authn.New(authn.Config{TokenFile: fmt.Sprint("/dev/fd/", pipe.Fd())}))
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	if err := a.Run(ctx); err != nil || owner(t, a, "s3cret") == unknown {
+		t.Errorf("after Run (%v) the token is gone", err)
 	}
 }

@@ -41,7 +41,7 @@ func (s *Site) Invite(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	s.cfg.Log.Info("invited a peer", "peer", name)
-	return (&joinFile{name: name, address: s.cfg.Address, key: st.Self, token: token}).text(st.self().Name), nil
+	return (&joinFile{name: name, address: s.ownAddress(), key: st.Self, token: token}).text(st.self().Name), nil
 }
 
 // founded returns the standing, with a new site in it if the server belongs to none.
@@ -50,7 +50,7 @@ func (s *Site) founded() (*standing, error) {
 	if st.credential != nil {
 		return st, nil
 	}
-	if checkAddress(s.cfg.Address) != nil {
+	if checkAddress(s.ownAddress()) != nil {
 		return nil, errNoAddress
 	}
 	label := rand.Text()

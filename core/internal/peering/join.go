@@ -39,7 +39,7 @@ func (s *Site) join(ctx context.Context, st *standing) (*standing, error) {
 }
 
 func (s *Site) checkJoinable(st *standing, file *joinFile) error {
-	switch own := s.cfg.Address; {
+	switch own := s.ownAddress(); {
 	case file.key == st.Self:
 		return errors.New("this server printed that file; give it to the one that is to join")
 	case !st.alone():

@@ -33,7 +33,7 @@ func (s *Site) members() []peers.Member {
 	defer s.mu.Unlock()
 	st := s.standing.Load()
 	if st.credential == nil {
-		return []peers.Member{{Name: s.ownName(st), Address: s.cfg.Address, Version: s.cfg.Version, State: peers.Alive, Self: true}}
+		return []peers.Member{{Name: s.ownName(st), Address: s.ownAddress(), Version: s.cfg.Version, State: peers.Alive, Self: true}}
 	}
 	var members []peers.Member
 	for i := range st.Roster {
@@ -43,7 +43,7 @@ func (s *Site) members() []peers.Member {
 		}
 		m := peers.Member{Name: e.Name, Address: e.Card.Address, Version: e.Card.Version, State: peers.Alive, Self: e.Key == st.Self}
 		if m.Self {
-			m.Address, m.Version = s.cfg.Address, s.cfg.Version
+			m.Address, m.Version = s.ownAddress(), s.cfg.Version
 		} else {
 			m.State, m.Message = s.stateOf(s.links[e.Key])
 		}

@@ -134,6 +134,15 @@ func TestSite_FindsEachOtherAgain(t *testing.T) {
 		happen func(a, b, c *server)
 		want   string
 	}{
+		"one moves while it runs": {want: "a b c", happen: func(_, _, c *server) {
+			n, from := c.n, c.cfg.Address.String()
+			c.cfg.Address = n.newAddress()
+			n.mu.Lock()
+			n.listeners[c.cfg.Address.String()] = n.listeners[from]
+			delete(n.listeners, from)
+			n.mu.Unlock()
+			c.Move(n.Context(), c.cfg.Address)
+		}},
 		"all restart": {want: "a b c", happen: func(a, b, c *server) {
 			a.kill()
 			b.kill()

@@ -34,8 +34,9 @@ type Config struct {
 	Name, DefaultName string
 	// JoinFile is the path of an invitation to accept, unless that has been done.
 	JoinFile string
-	Address  netip.AddrPort
-	Version  string
+	// Address is where the server is, until Move says otherwise.
+	Address netip.AddrPort
+	Version string
 	// Interval is the time between renewals.
 	Interval time.Duration
 
@@ -56,6 +57,7 @@ type Site struct {
 	// surveyed is closed once each member has been called for the first time.
 	surveyed chan struct{}
 	leaving  atomic.Bool
+	address  atomic.Pointer[netip.AddrPort]
 
 	// changing is held from reading the standing to replacing it, and guards the
 	// fields below.
@@ -79,6 +81,7 @@ func Open(ctx context.Context, cfg Config) (*Site, error) {
 		cfg: cfg, process: rand.String(8), surveyed: make(chan struct{}),
 		ledger: ledger{store: cfg.Store}, links: map[key]*link{},
 	}
+	s.address.Store(&cfg.Address)
 	s.leases.Changed = s.changed.Send
 	st, err := s.load(ctx)
 	if err == nil && cfg.JoinFile != "" {
@@ -134,12 +137,12 @@ func (s *Site) resume(st *standing) (*standing, error) {
 		s.cfg.Log.Warn("the server has a new name, so the join files that it has printed no longer work", "was", name)
 		return st.outside(), nil
 	}
-	if checkAddress(s.cfg.Address) != nil {
+	if checkAddress(s.ownAddress()) != nil {
 		return nil, errNoAddress
 	}
 	remote := func(e *entry) bool { return !e.Removed && e.Key != st.Self && !e.Card.Address.Addr().IsLoopback() }
-	if s.cfg.Address.Addr().IsLoopback() && st.Roster.first(remote) != nil {
-		s.cfg.Log.Warn(errLoopback.Error(), "address", s.cfg.Address)
+	if s.ownAddress().Addr().IsLoopback() && st.Roster.first(remote) != nil {
+		s.cfg.Log.Warn(errLoopback.Error(), "address", s.ownAddress())
 	}
 	return s.withOwnCard(st), nil
 }
@@ -153,11 +156,11 @@ func (s *Site) withOwnCard(st *standing) *standing {
 }
 
 func (s *Site) describes(c *card) bool {
-	return c.Address == s.cfg.Address && c.Version == s.cfg.Version
+	return c.Address == s.ownAddress() && c.Version == s.cfg.Version
 }
 
 func (s *Site) signCard(e *entry, c *credential) {
-	e.Card = card{Serial: e.Card.Serial + 1, Address: s.cfg.Address, Version: s.cfg.Version}
+	e.Card = card{Serial: e.Card.Serial + 1, Address: s.ownAddress(), Version: s.cfg.Version}
 	e.Card.Signature = c.sign(e.statement())
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -40,12 +41,21 @@ func readKey(path string) (*ecdsa.PrivateKey, error) {
 	if len(data) == 0 {
 		return nil, fmt.Errorf("%s %w", path, errNoKey)
 	}
-	parsed, _ := x509.ParsePKCS8PrivateKey(firstBlock(data)) // nil fails the next test
-	key, ok := parsed.(*ecdsa.PrivateKey)
-	if !ok || key.Curve != elliptic.P256() {
-		return nil, fmt.Errorf("%s %w: it holds no P-256 key in PKCS #8", path, errDamagedKey)
+	if block, _ := pem.Decode(data); block != nil {
+		if key := parseKey(block.Bytes); key != nil {
+			return key, nil
+		}
 	}
-	return key, nil
+	return nil, fmt.Errorf("%s %w: it holds no P-256 key in PKCS #8", path, errDamagedKey)
+}
+
+// parseKey returns nil for anything but a key of the kind that newKey makes.
+func parseKey(der []byte) *ecdsa.PrivateKey {
+	parsed, _ := x509.ParsePKCS8PrivateKey(der) // nil fails the next test
+	if key, ok := parsed.(*ecdsa.PrivateKey); ok && key.Curve == elliptic.P256() {
+		return key
+	}
+	return nil
 }
 
 func newKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
@@ -55,11 +65,36 @@ func createKey(path string) (*ecdsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
+	return key, writeKey(path, key)
+}
+
+func writeKey(path string, key *ecdsa.PrivateKey) error {
 	text, err := encodeKey(key)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return key, atomicfile.Write(path, text, private)
+	return atomicfile.Write(path, text, private)
+}
+
+// readPair returns the certificate and key that share a file, so that the two change
+// together. It returns none if they cannot be read, since they can be made again.
+func readPair(path string) tls.Certificate {
+	text, _ := readFile(path)
+	pair, _ := tls.X509KeyPair(text, text)
+	return pair
+}
+
+func writePair(path string, pair tls.Certificate) error {
+	cert, key, err := encodePair(pair)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, append(cert, key...), private)
+}
+
+func encodePair(pair tls.Certificate) (cert, key []byte, err error) {
+	key, err = encodeKey(pair.PrivateKey)
+	return encodeCertificates(pair.Certificate...), key, err
 }
 
 func encodeKey(key crypto.PrivateKey) ([]byte, error) {
@@ -70,13 +105,21 @@ func encodeKey(key crypto.PrivateKey) ([]byte, error) {
 	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), nil
 }
 
-func encodeCertificate(der []byte) []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+const certificateBlock = "CERTIFICATE"
+
+func encodeCertificates(chain ...[]byte) (text []byte) {
+	for _, der := range chain {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: der})...)
+	}
+	return text
 }
 
-func firstBlock(text []byte) []byte {
-	if block, _ := pem.Decode(text); block != nil {
-		return block.Bytes
+// rootsIn returns the intact, self-signed certificates in text.
+func rootsIn(text []byte) (roots []*x509.Certificate) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if cert, err := x509.ParseCertificate(block.Bytes); err == nil && cert.CheckSignatureFrom(cert) == nil {
+			roots = append(roots, cert)
+		}
 	}
-	return nil
+	return roots
 }

@@ -26,12 +26,17 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
 // start does what a server does, and returns its serving certificate.
 func start(dir string, names ...string) (*PKI, tls.Certificate) {
 	p := must(Open(dir))
-	cert := must(p.Serving(names...))
-	must(p.WriteKubeconfig("https://127.0.0.1:6443", p.CA()))
-	return p, cert
+	check(p.Serve("https://127.0.0.1:6443", names))
+	return p, p.state.Load().serving
 }
 
 // clientOf returns the TLS settings that dir's kubeconfig gives a client.
@@ -123,6 +128,11 @@ func TestPKI_FilesArePrivateAndARestartWritesNone(t *testing.T) {
 	start(dir, "a.example", "192.0.2.1")
 	before := files(t, dir)
 	start(dir, "::ffff:192.0.2.1", "A.example.", "localhost", "0.0.0.0")
+	wantUnwritten(t, dir, before)
+}
+
+func wantUnwritten(t *testing.T, dir string, before map[string]fs.FileInfo) {
+	t.Helper()
 	for path, info := range files(t, dir) {
 		if info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
@@ -137,18 +147,28 @@ func TestPKI_ServingCertificateFollowsItsNames(t *testing.T) {
 	dir := t.TempDir()
 	start(dir, "old.example")
 	client := clientOf(t, dir)
-	p, cert := start(dir, "new.example", "fe80::1%eth0")
+	p, cert := start(dir, "new.example", "fe80::1%eth0", "", "(none)", "a..b", "bücher.example", "host:443")
 	wantAdmin(t, p, cert, client, time.Now())
 	for name, want := range map[string]bool{"new.example": true, "fe80::1": true, "localhost": true, "old.example": false} {
 		if err := cert.Leaf.VerifyHostname(name); (err == nil) != want {
 			t.Errorf("VerifyHostname(%s) = %v, want it valid: %t", name, err, want)
 		}
 	}
-	for _, name := range []string{"", "a b", "a..b", "bücher.example", "host:443"} {
-		if _, err := p.Serving(name); err == nil {
-			t.Errorf("Serving(%q) succeeded", name)
-		}
+	if got, want := fmt.Sprint(cert.Leaf.DNSNames), "[localhost new.example outrigger.internal]"; got != want {
+		t.Errorf("host names = %s, want %s", got, want)
 	}
+
+	before := files(t, dir)
+	check(p.Rename([]string{"192.0.2.7"}))
+	renamed := p.state.Load().serving
+	wantAdmin(t, p, renamed, client, time.Now())
+	if err := renamed.Leaf.VerifyHostname("192.0.2.7"); err != nil {
+		t.Error(err)
+	}
+	if check(p.Rename([]string{"192.0.2.7", "localhost"})); p.state.Load().serving.Leaf != renamed.Leaf {
+		t.Error("the same names gave another certificate")
+	}
+	wantUnwritten(t, dir, before)
 }
 
 func TestPKI_ServingCertificateAuthenticatesNobody(t *testing.T) {

@@ -4,51 +4,104 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"fmt"
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// Serving returns the server's certificate for the given host names and IP
-// addresses, and for loopback. It is reissued only when that set has changed.
-// Unspecified addresses, such as 0.0.0.0, name nothing and are left out.
-func (p *PKI) Serving(names ...string) (tls.Certificate, error) {
-	all := []string{"localhost", "127.0.0.1", "::1"}
-	for _, name := range names {
-		if ip, err := netip.ParseAddr(name); err == nil {
-			all = append(all, ip.WithZone("").Unmap().String())
-			continue
-		}
-		host := strings.ToLower(strings.TrimSuffix(name, "."))
-		if !isHostName(host) {
-			return tls.Certificate{}, fmt.Errorf("issue serving certificate: %q is neither an IP address nor a host name", name)
-		}
-		all = append(all, host)
-	}
-	slices.Sort(all)
+// ownName is the name by which a client asks for the server's own certificate, and not
+// for the operator's.
+const ownName = "outrigger.internal"
 
-	want := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "outrigger"},
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+// Serve makes the serving certificate fit the names, as Rename does, and saves it. Unless
+// url is empty, it also writes admin.kubeconfig, and keeps that current from then on.
+func (p *PKI) Serve(url string, names []string) error {
+	p.changing.Lock()
+	defer p.changing.Unlock()
+	st := *p.state.Load()
+	st.url, st.names, st.serving = url, servingNames(names), readPair(p.servingPath())
+	if err := p.enforce(&st); err != nil {
+		return err
 	}
-	for _, name := range slices.Compact(all) {
-		if ip, err := netip.ParseAddr(name); err != nil {
-			want.DNSNames = append(want.DNSNames, name)
-		} else if !ip.IsUnspecified() {
-			want.IPAddresses = append(want.IPAddresses, ip.AsSlice())
-		}
-	}
-	return p.serving.keep(filepath.Join(p.dir, "serving.pem"), want)
+	return p.save(&st)
 }
 
-// isHostName takes a leading wildcard, and underscores, which machines do have.
+// Rename has the serving certificate name loopback, and the given host names and IP
+// addresses. It is reissued only if that set has changed. Nothing is written, since
+// the network has a say in a machine's addresses.
+func (p *PKI) Rename(names []string) error {
+	p.changing.Lock()
+	defer p.changing.Unlock()
+	st, names := *p.state.Load(), servingNames(names)
+	if slices.Equal(st.names, names) {
+		return nil
+	}
+	st.names = names
+	return p.enforce(&st)
+}
+
+// servingNames leaves out what a certificate cannot hold, such as 0.0.0.0, or the
+// "(none)" of a machine without a name.
+func servingNames(names []string) []string {
+	all := []string{"localhost", "127.0.0.1", "::1", ownName}
+	for _, name := range names {
+		ip, err := netip.ParseAddr(name)
+		switch host := strings.ToLower(strings.TrimSuffix(name, ".")); {
+		case err == nil && !ip.IsUnspecified():
+			all = append(all, ip.WithZone("").Unmap().String())
+		case err != nil && isHostName(host):
+			all = append(all, host)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// isHostName takes underscores, which machines do have.
 func isHostName(name string) bool {
-	for label := range strings.SplitSeq(strings.TrimPrefix(name, "*."), ".") {
+	for label := range strings.SplitSeq(name, ".") {
 		if label == "" || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 			return false
 		}
 	}
 	return true
+}
+
+func serverTemplate(commonName string, names []string) *x509.Certificate {
+	want := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: commonName},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	for _, name := range names {
+		if ip, err := netip.ParseAddr(name); err == nil {
+			want.IPAddresses = append(want.IPAddresses, ip.AsSlice())
+		} else {
+			want.DNSNames = append(want.DNSNames, name)
+		}
+	}
+	return want
+}
+
+// TLS returns the configuration for one handshake, with a client that has dialled an
+// address and, unless it goes by that address, has asked for a name.
+func (p *PKI) TLS(dialled netip.Addr, serverName string) *tls.Config {
+	st := p.state.Load()
+	cert := st.serving
+	if supplied := p.supplied.Load(); supplied != nil && !wantsOwn(cert.Leaf, supplied.Leaf, dialled, serverName) {
+		cert = *supplied
+	}
+	return &tls.Config{
+		Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"},
+		// The authenticator checks a client's certificate, so that a bad one gets a 401.
+		ClientAuth: tls.RequestClientCert, ClientCAs: st.clientCAs,
+	}
+}
+
+// wantsOwn reports whether a client is better served by the server's own certificate.
+func wantsOwn(own, supplied *x509.Certificate, dialled netip.Addr, serverName string) bool {
+	if serverName != "" {
+		return serverName == ownName || supplied.VerifyHostname(serverName) != nil && own.VerifyHostname(serverName) == nil
+	}
+	// Behind NAT, the address that the client means is not the one that it has reached.
+	return len(supplied.IPAddresses) == 0 || dialled.IsLoopback() && supplied.VerifyHostname(dialled.String()) != nil
 }

@@ -19,8 +19,10 @@ import (
 // Profile is what replicas must have in common. Its JSON is read by other
 // releases, during an upgrade.
 type Profile struct {
-	// Keys is a digest of the public halves of the server's keys.
+	// Keys is a digest of the public halves of the server's keys, other than its CAs'.
 	Keys string `json:"keys"`
+	// CAs identifies the keys of each CA, by name: one, or two during a rotation.
+	CAs map[string][]string `json:"cas,omitempty"`
 	// Plugins holds the digest of each served plugin's executable, by name.
 	Plugins map[string]string `json:"plugins,omitempty"`
 }
@@ -35,6 +37,8 @@ type Agreement struct {
 
 	mu  sync.Mutex
 	own Profile
+	// present is everyone's profile, as last seen.
+	present []Profile
 	// republish ends the attendance with a profile that is out of date.
 	republish context.CancelFunc
 	// objection is nil while the replica is in step, and changed is closed when
@@ -78,7 +82,7 @@ func (a *Agreement) Run(ctx context.Context) error {
 
 		note, err := json.Marshal(own)
 		if err == nil {
-			err = a.attend(current, note, func(notes [][]byte) { a.settle(own.objectionTo(standard(notes, own))) })
+			err = a.attend(current, note, func(notes [][]byte) { a.settle(own, profilesIn(notes)) })
 		}
 		outdated := current.Err() != nil
 		republish()
@@ -129,9 +133,11 @@ func (a *Agreement) WhileInStep(ctx context.Context, work func(context.Context) 
 	return nil
 }
 
-func (a *Agreement) settle(objection error) {
+func (a *Agreement) settle(own Profile, present []Profile) {
+	objection := own.objectionTo(standard(present, own))
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.present = present
 	switch before := a.objection; {
 	case objection != nil && (before == nil || before.Error() != objection.Error()):
 		a.log.Error("this replica differs from the others, and is not ready", "error", objection)
@@ -145,15 +151,18 @@ func (a *Agreement) settle(objection error) {
 	a.objection = objection
 }
 
-// standard returns the profile that counts, or own if none can be read.
-func standard(notes [][]byte, own Profile) Profile {
-	var profiles []Profile
+func profilesIn(notes [][]byte) (profiles []Profile) {
 	for _, note := range notes {
 		var p Profile
 		if json.Unmarshal(note, &p) == nil {
 			profiles = append(profiles, p)
 		}
 	}
+	return profiles
+}
+
+// standard returns the profile that counts, or own if there is none.
+func standard(profiles []Profile, own Profile) Profile {
 	best, most := own, 0
 	for _, p := range profiles {
 		alike := 0
@@ -170,7 +179,7 @@ func standard(notes [][]byte, own Profile) Profile {
 }
 
 func (p Profile) objectionTo(standard Profile) error {
-	if p.Keys != standard.Keys {
+	if p.Keys != standard.Keys || !maps.EqualFunc(p.CAs, standard.CAs, overlap) {
 		return errors.New("its keys are not those of the other replicas; stop it, and replace the pki folder in its data directory with a copy of theirs")
 	}
 	names := slices.Concat(slices.Collect(maps.Keys(p.Plugins)), slices.Collect(maps.Keys(standard.Plugins)))

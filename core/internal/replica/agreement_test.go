@@ -36,9 +36,20 @@ func TestStandard_IsTheMostCommonProfileAndThenTheOldest(t *testing.T) {
 		"other keys":               {[]Profile{{Keys: "other"}, own}, "its keys are not those"},
 		"one more and one missing": {[]Profile{{Keys: "k", Plugins: map[string]string{"dns": "1"}}, own}, `"dns" is not served here, "net" is served only here`},
 	} {
-		err := own.objectionTo(standard(notesOf(t, tc.oldestFirst...), own))
+		err := own.objectionTo(standard(profilesIn(notesOf(t, tc.oldestFirst...)), own))
 		if (err == nil) != (tc.want == "") || err != nil && !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%s: objection = %v, want %q", name, err, tc.want)
+		}
+	}
+}
+
+func TestProfile_IsAlikeThroughARotation(t *testing.T) {
+	having := func(keys string) Profile { return Profile{CAs: map[string][]string{"client": strings.Fields(keys)}} }
+	for pair, want := range map[[2]string]bool{
+		{"old", "old new"}: true, {"old new", "new"}: true, {"old", "new"}: false, {"old other", "new"}: false,
+	} {
+		if err := having(pair[0]).objectionTo(having(pair[1])); (err == nil) != want {
+			t.Errorf("%q: objection = %v, want them alike: %t", pair, err, want)
 		}
 	}
 }

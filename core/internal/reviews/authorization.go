@@ -55,10 +55,11 @@ func (c Config) selfRules(ctx context.Context, _ installers.Request, review *aut
 	if review.Spec.Namespace == "" {
 		return apierrors.NewBadRequest("no namespace on request; set spec.namespace")
 	}
-	rules, missing := c.Rules(user, review.Spec.Namespace)
+	rules, missing, incomplete := c.Rules(user, review.Spec.Namespace)
 	status := authorizationv1.SubjectRulesReviewStatus{
 		ResourceRules:    []authorizationv1.ResourceRule{},
 		NonResourceRules: []authorizationv1.NonResourceRule{},
+		Incomplete:       incomplete,
 		EvaluationError:  strings.Join(missing, ", "),
 	}
 	for _, rule := range rules {
@@ -90,7 +91,7 @@ func (c Config) decide(ctx context.Context, user *request.User, resource *author
 	if err != nil {
 		return authorizationv1.SubjectAccessReviewStatus{EvaluationError: err.Error()}
 	}
-	return authorizationv1.SubjectAccessReviewStatus{Allowed: decision.Allowed, Reason: decision.Reason}
+	return authorizationv1.SubjectAccessReviewStatus{Allowed: decision.Allowed, Denied: decision.Denied, Reason: decision.Reason}
 }
 
 func subject(spec *authorizationv1.SubjectAccessReviewSpec) *request.User {

@@ -24,7 +24,7 @@ type Config struct {
 	Token     func(ctx context.Context, token string, audiences []string) (*request.User, []string, error)
 	Authorize filters.Authorizer
 	// Rules returns what a user may do in a namespace, and what could not be resolved.
-	Rules func(user *request.User, namespace string) (rules []rbacv1.PolicyRule, missing []string)
+	Rules func(user *request.User, namespace string) (rules []rbacv1.PolicyRule, missing []string, incomplete bool)
 }
 
 // New returns the installer of authentication.k8s.io/v1 and authorization.k8s.io/v1.

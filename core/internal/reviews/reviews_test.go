@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/outrigger-project/outrigger/core/internal/authn"
+	"github.com/outrigger-project/outrigger/core/internal/authz"
 	"github.com/outrigger-project/outrigger/core/internal/rbac"
 	"github.com/outrigger-project/outrigger/core/internal/registry/registrytest"
 	"github.com/outrigger-project/outrigger/core/internal/reviews"
@@ -54,8 +55,9 @@ func newEnv(t *testing.T) env {
 	authenticator, err := authn.New(authn.Config{TokenFile: tokens, Audience: "api"})
 	check(err)
 
+	chain := &authz.Chain{Modes: []authz.Mode{authz.RBAC}, Roles: authorizer}
 	var c installers.Container
-	_, err = reviews.New(reviews.Config{Token: authenticator.Token, Authorize: authorizer.Authorize, Rules: authorizer.Rules}).InstallAPI(t.Context(), &c)
+	_, err = reviews.New(reviews.Config{Token: authenticator.Token, Authorize: chain.Authorize, Rules: chain.Rules}).InstallAPI(t.Context(), &c)
 	check(err)
 	e.Describe("reviews", c.Resources...)
 	for _, r := range c.Resources {

@@ -1,0 +1,25 @@
+package pki
+
+import (
+	"log/slog"
+	"sync/atomic"
+	"time"
+)
+
+// The years in which this release can be running. Nothing on the machine tells a clock
+// that is some years ahead from a device that has been in service for that long.
+const firstYear, lastYear = 2026, 2075
+
+// ClockCheck tells the log, once, of a clock that is plainly wrong.
+type ClockCheck struct {
+	Log    *slog.Logger
+	warned atomic.Bool
+}
+
+// Look judges a reading of the wall clock.
+func (c *ClockCheck) Look(now time.Time) {
+	if year := now.Year(); (year < firstYear || year > lastYear) && !c.warned.Swap(true) {
+		c.Log.Warn("the clock is doubtful; the server's own certificates work regardless, but expiring tokens and other issuers' certificates may not",
+			"now", now.UTC().Format(time.RFC3339))
+	}
+}
