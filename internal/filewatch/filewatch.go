@@ -37,7 +37,7 @@ func Run(ctx context.Context, look func(), paths ...string) error {
 			look()
 			soon = false
 			timer.Reset(interval)
-		case <-w.errors: // events were lost
+		case <-w.errors: //nolint:errcheck // whatever it is, events may have been lost
 			soon = true
 			timer.Reset(calm)
 		case e := <-w.events:

@@ -132,7 +132,7 @@ func (i *Issuer) owner(c claims) (*request.User, error) {
 	case name == "":
 		return nil, fmt.Errorf("the claim %q, which names the user, is missing or not a string", i.cfg.UsernameClaim)
 	case strings.HasPrefix(user.Name, Reserved):
-		return nil, errors.New("the user's name starts with " + Reserved)
+		return nil, fmt.Errorf("the user's name starts with %s, as only the server's own do", Reserved)
 	case i.cfg.UsernameClaim == "email" && stated && string(verified) != "true":
 		return nil, errors.New("the email address is not verified")
 	}
