@@ -37,6 +37,6 @@ func (c EtcdConfig) open(ctx context.Context, dataDir string, log *slog.Logger) 
 func (c EtcdConfig) engine(dataDir string, log *slog.Logger) etcd.Config {
 	return etcd.Config{
 		Servers: c.Servers, CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile, Prefix: c.Prefix,
-		SeenFile: filepath.Join(dataDir, "etcd.seen"), Log: log,
+		SeenFile: filepath.Join(dataDir, seenFile), Log: log,
 	}
 }

@@ -53,7 +53,7 @@ func Migrate(ctx context.Context, m Migration) error {
 	if err := remote.Check(); err != nil {
 		return err
 	}
-	file := filepath.Join(m.DataDir, "store.db")
+	file := filepath.Join(m.DataDir, storeFile)
 
 	var err error
 	switch m.To {
