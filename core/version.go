@@ -14,8 +14,9 @@ const release = "0.1.0"
 // the server has, and Outrigger's own after the plus sign.
 func Version() version.Info {
 	info := version.Info{
-		Major: "1", Minor: "34", GitVersion: "v1.34.0+outrigger." + release,
-		GoVersion: runtime.Version(), Compiler: runtime.Compiler, Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Major: "1", Minor: "34", EmulationMajor: "1", EmulationMinor: "34",
+		GitVersion: "v1.34.0+outrigger." + release,
+		GoVersion:  runtime.Version(), Compiler: runtime.Compiler, Platform: runtime.GOOS + "/" + runtime.GOARCH,
 	}
 	build, ok := debug.ReadBuildInfo()
 	if !ok {

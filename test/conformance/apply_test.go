@@ -132,3 +132,19 @@ func TestApply_RestoresADefaultThatAManagerGivesUp(t *testing.T) {
 	r.Apply("a", "me", `spec: {host: h, port: 81}`).Has(`spec: {port: 81}`)
 	r.Apply("a", "me", `spec: {host: h}`).Has(`spec: {port: 80}`)
 }
+
+func TestApply_TakesTheNameOfAnExistingObjectFromTheURL(t *testing.T) {
+	eachKind(t, func(_ *testing.T, _ site, r wire.Resource) {
+		nameless := fmt.Sprintf(`{"apiVersion":%q,"kind":%q,"data":{"k":"v"}}`, r.APIVersion, r.Kind)
+		r.With("fieldManager=me").Send(http.MethodPatch, "a", wire.ApplyPatch, nameless).Fails(400, "BadRequest")
+		r.Add("a", "")
+		r.With("fieldManager=me").Send(http.MethodPatch, "a", wire.ApplyPatch, nameless).Is(200).Has(`data: {k: v}`)
+	})
+}
+
+func TestApply_MeetsNoOwnerOfWhatACreateLeftUnset(t *testing.T) {
+	s := newSite(t)
+	r := s.core("Event")
+	r.Add("a", `involvedObject: {namespace: `+s.ns+`, kind: Knot, name: reef}`)
+	r.Apply("a", "me", `reportingComponent: me, lastTimestamp: "2026-01-01T00:00:00Z"`).Is(200)
+}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"unicode/utf8"
 
 	yamlv2 "go.yaml.in/yaml/v2"
@@ -62,12 +63,15 @@ func ParseJSON(data []byte) (obj map[string]any, complaints []string, err error)
 func ParseYAML(data []byte) (obj map[string]any, complaints []string, err error) {
 	// Clients label JSON as YAML when they apply, and JSON is far quicker to read.
 	if bytes.HasPrefix(data, []byte("{")) {
-		if obj, complaints, err = ParseJSON(data); err == nil || errors.Is(err, ErrTooDeep) {
+		if obj, complaints, err = ParseJSON(data); err == nil || errors.Is(err, ErrTooDeep) || errors.Is(err, ErrTooMany) {
 			return obj, complaints, err
 		}
 	}
 	if data, err = textfile.Clean(data); err != nil {
 		return nil, nil, err
+	}
+	if CountYAML(data) > MaxValues {
+		return nil, nil, ErrTooMany
 	}
 	if err := checkAliases(data); err != nil {
 		return nil, nil, err
@@ -79,11 +83,31 @@ func ParseYAML(data []byte) (obj map[string]any, complaints []string, err error)
 		}
 		complaints = []string{strictErr.Error()}
 	}
+	if hasSecondDocument(data) {
+		complaints = append(complaints, "only the first YAML document is read; send each object in a request of its own")
+	}
 	obj, _, err = ParseJSON(text)
 	return obj, complaints, err
 }
 
-// cleanJSON returns a client's JSON as UTF-8 of a depth that is safe to parse.
+func hasSecondDocument(data []byte) bool {
+	if !bytes.Contains(data, []byte("\n---")) {
+		return false
+	}
+	decoder := yamlv2.NewDecoder(bytes.NewReader(data))
+	for documents := 0; documents < 2; {
+		var content *struct{} // its fields are skipped
+		if err := decoder.Decode(&content); err != nil {
+			return !errors.Is(err, io.EOF)
+		}
+		if content != nil {
+			documents++
+		}
+	}
+	return true
+}
+
+// cleanJSON returns a client's JSON as UTF-8 of a depth and a breadth that are safe to parse.
 func cleanJSON(data []byte) (_ []byte, err error) {
 	// Only a byte order mark can make valid JSON start outside ASCII.
 	if len(data) > 0 && data[0] >= utf8.RuneSelf {
@@ -91,7 +115,13 @@ func cleanJSON(data []byte) (_ []byte, err error) {
 			return nil, err
 		}
 	}
-	return data, CheckDepth(data)
+	if err := CheckDepth(data); err != nil {
+		return nil, err
+	}
+	if len(data) > MaxValues && CountJSON(data) > MaxValues {
+		return nil, ErrTooMany
+	}
+	return data, nil
 }
 
 // CheckDepth refuses JSON text that is nested too deeply, without building it.

@@ -129,3 +129,11 @@ func TestParseYAML_ReadsJSONAsTheYAMLParserDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestParseYAML_ComplainsOfASecondDocument(t *testing.T) {
+	for text, want := range map[string]int{"# a\n---\na: 1\n---\n# b\n": 0, "a: |\n  x\n  ---\n": 0, "a: 1\n---\nb: 2\n": 1, "a: 1\n---\n[": 1} {
+		if _, complaints, err := object.ParseYAML([]byte(text)); err != nil || len(complaints) != want {
+			t.Errorf("%q gave %q, %v; want %d complaints", text, complaints, err, want)
+		}
+	}
+}

@@ -41,7 +41,8 @@ func JSONPatch(obj map[string]any, patch []byte) (patched map[string]any, err er
 	if _, ok := errors.AsType[*jsonpatch.AccumulatedCopySizeError](err); ok {
 		return nil, fmt.Errorf("the patch copies too much: %w", ErrTooLarge)
 	} else if err != nil {
-		return nil, err
+		// The library sometimes wraps an error that is nil.
+		return nil, errors.New(strings.ReplaceAll(err.Error(), ": %!w(<nil>)", ""))
 	}
 	if patched, _, err = ParseJSON(text); err != nil {
 		return nil, fmt.Errorf("read the patched object: %w", err)

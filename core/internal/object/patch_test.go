@@ -63,10 +63,11 @@ func TestJSONPatch_TellsAMalformedPatchFromOneThatDoesNotFit(t *testing.T) {
 		`[{"op":"test","path":"/list","value":[null,1]}]`: false,
 		`[{"op":"replace","path":"","value":null}]`:       false,
 		`[{"op":"replace","path":"","value":[]}]`:         false,
+		`[{"op":"replace","path":"","value":1}]`:          false,
 		`[{"op":"add","path":"","value":7}]`:              false,
 	} {
 		got, err := object.JSONPatch(parse(t, `{"n":1,"list":[1,null]}`), []byte(patch))
-		if err == nil || errors.Is(err, object.ErrMalformedPatch) != malformed {
+		if err == nil || errors.Is(err, object.ErrMalformedPatch) != malformed || strings.Contains(err.Error(), "%!") {
 			t.Errorf("%s gave %v, %v; want an error, with ErrMalformedPatch: %t", patch, got, err, malformed)
 		}
 	}

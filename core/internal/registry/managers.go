@@ -45,10 +45,17 @@ func (w *Write) recordManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	live := w.live()
+	if native := w.Ref.Version.Native; native != nil && w.Old == nil {
+		// A Go type spells out some fields that are unset. Those are not the writer's.
+		if _, err := native.Normalize(ctx, live); err != nil {
+			return err
+		}
+	}
 	// It fails on an object that breaks its schema, for which validation has the
 	// better words, and when another version is out of reach. As in Kubernetes,
 	// neither stops the write here.
-	if updated, err := manager.Update(w.live(), w.Object, cmp.Or(w.Options.FieldManager, serverManager)); err != nil {
+	if updated, err := manager.Update(live, w.Object, cmp.Or(w.Options.FieldManager, serverManager)); err != nil {
 		setManagedFields(w.Object, runtime.DeepCopyJSONValue(before))
 	} else {
 		w.Object = asUnstructured(updated)

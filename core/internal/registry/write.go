@@ -58,14 +58,22 @@ func (v *View) Update(ctx context.Context, ref Ref, edit Edit, opts Options) (*R
 // Apply is server-side apply: it merges config, which it leaves unchanged, into
 // an object, and creates that if need be.
 func (v *View) Apply(ctx context.Context, ref Ref, config *unstructured.Unstructured, opts Options) (*Result, error) {
+	config = config.DeepCopy()
+	nameless := config.GetName() == ""
+	if nameless {
+		config.SetName(ref.Name)
+	}
 	w, err := v.begin(ctx, ref, opts, true, config)
 	if err != nil {
 		return nil, err
 	}
-	if w.Object, err = w.merge(ctx, config.DeepCopy()); err != nil {
-		return nil, err
+	if nameless && w.Old == nil {
+		return nil, apierrors.NewBadRequest("metadata.name is missing, and an apply that creates an object needs it")
 	}
 	w.appliesNull = holdsNull(config.Object)
+	if w.Object, err = w.merge(ctx, config); err != nil {
+		return nil, err
+	}
 	return w.process(ctx, func(context.Context) error { return nil })
 }
 

@@ -3,6 +3,7 @@ package rest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -28,7 +29,7 @@ import (
 func (x *exchange) writeOptions() (registry.Options, error) {
 	var o metav1.PatchOptions // the other two have a subset of its fields
 	if err := metav1.Convert_url_Values_To_v1_PatchOptions(&x.info.Query, &o, nil); err != nil {
-		return registry.Options{}, badQuery(err)
+		return registry.Options{}, x.badQuery(err)
 	}
 	var err error
 	switch x.info.Verb {
@@ -67,7 +68,7 @@ func programName(agent string) string {
 func (x *exchange) deleteOptions(ctx context.Context) (*metav1.DeleteOptions, error) {
 	o := &metav1.DeleteOptions{}
 	if err := metav1.Convert_url_Values_To_v1_DeleteOptions(&x.info.Query, o, nil); err != nil {
-		return nil, badQuery(err)
+		return nil, x.badQuery(err)
 	}
 	body, err := x.readBody()
 	if err != nil {
@@ -112,7 +113,7 @@ func (x *exchange) decodeDeleteOptions(ctx context.Context, body []byte) (*metav
 func (x *exchange) listOptions() (*metav1.ListOptions, *registry.Selection, error) {
 	o := &metav1.ListOptions{}
 	if err := metav1.Convert_url_Values_To_v1_ListOptions(&x.info.Query, o, nil); err != nil {
-		return nil, nil, badQuery(err)
+		return nil, nil, x.badQuery(err)
 	}
 	const withInitialEvents = true
 	errs := listvalidation.ValidateListOptions(&internalversion.ListOptions{
@@ -168,7 +169,15 @@ func parseVersion(text string) (store.Version, error) {
 	return store.Version(v), nil
 }
 
-func badQuery(err error) error {
+// badQuery finds the parameter that err is about, which err does not name.
+func (x *exchange) badQuery(err error) error {
+	if number, ok := errors.AsType[*strconv.NumError](err); ok {
+		for _, name := range []string{"limit", "timeoutSeconds", "gracePeriodSeconds"} {
+			if x.info.Query.Has(name) && x.info.Query.Get(name) == number.Num {
+				return apierrors.NewBadRequest(fmt.Sprintf("%s is %q in the URL's query; give a whole number", name, number.Num))
+			}
+		}
+	}
 	return apierrors.NewBadRequest("cannot read the URL's query: " + err.Error())
 }
 

@@ -97,6 +97,13 @@ func TestContinue_FromALostSnapshotOffersTheRestAsItIsNow(t *testing.T) {
 	}
 }
 
+func TestQuery_NamesTheParameterThatIsNoNumber(t *testing.T) {
+	status := newEnv(t).expect(http.StatusBadRequest, http.MethodGet, "/api/v1/configmaps?timeoutSeconds=5&limit=x", "", "")
+	if message := status.Object["message"].(string); !strings.HasPrefix(message, `limit is "x"`) {
+		t.Errorf("message = %s", message)
+	}
+}
+
 func FuzzParseToken(f *testing.F) {
 	for _, seed := range []string{"", "nonsense", "e30", token{At: 7, After: "a/b", Left: 3}.String()} {
 		f.Add(seed)
