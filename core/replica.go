@@ -47,7 +47,7 @@ func (s *Server) caughtUp(authenticate filters.Authenticator) filters.Authentica
 	}
 	return func(r *http.Request) (*request.User, error) {
 		// First, since a token that cannot be checked for now must not get a 401.
-		if !router.IsProbe(request.From(r.Context()).Path) {
+		if path := request.From(r.Context()).Path; !router.IsProbe(path) && path != "/version" {
 			if err := s.registry.CatchUp(r.Context()); err != nil {
 				return nil, err
 			}

@@ -24,6 +24,7 @@ const (
 type peer = installers.Object[struct{}, peerStatus]
 
 type peerStatus struct {
+	_ struct{} `doc:"What this server knows of the member."`
 	Address   string `json:"address,omitempty" column:"Address" doc:"The IP address and port at which it is reached."`
 	Version   string `json:"version,omitempty" column:"Version" doc:"The release that it runs."`
 	State     State  `json:"state" column:"State" selectable:"true" enum:"Alive,Left,Lost" doc:"Alive while it renews its lease, Left once it has said that it stops, and Lost once its lease has run out."`

@@ -180,7 +180,7 @@ func standard(profiles []Profile, own Profile) Profile {
 
 func (p Profile) objectionTo(standard Profile) error {
 	if p.Keys != standard.Keys || !maps.EqualFunc(p.CAs, standard.CAs, overlap) {
-		return errors.New("its keys are not those of the other replicas; stop it, and replace the pki folder in its data directory with a copy of theirs")
+		return errors.New("its keys are not those of the other replicas; copy the pki folder whose ca.crt your clients trust to the data directories of those that lack it")
 	}
 	names := slices.Concat(slices.Collect(maps.Keys(p.Plugins)), slices.Collect(maps.Keys(standard.Plugins)))
 	slices.Sort(names)
