@@ -1,19 +1,23 @@
 package audit
 
-import "github.com/outrigger-project/outrigger/core/internal/catalog"
+import (
+	"errors"
 
-// Withheld takes the place of an error's text in the server's log.
-const Withheld = "withheld, since it may quote a secret"
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
+)
+
+// ErrWithheld takes the place of an error in the server's log.
+var ErrWithheld = errors.New("the cause is withheld, since it may quote a secret")
 
 // Confidential reports whether the objects of r are secrets.
 func Confidential(r *catalog.Resource) bool {
 	return r.Encrypted || r.Stored != nil && r.Stored.Resource.Encrypted
 }
 
-// Loggable returns what the server's log may say of an error about an object of r.
-func Loggable(r *catalog.Resource, err error) string {
-	if Confidential(r) {
-		return Withheld
+// Discreet returns what may be logged of an error about an object of r, and nil for nil.
+func Discreet(r *catalog.Resource, err error) error {
+	if err != nil && Confidential(r) {
+		return ErrWithheld
 	}
-	return err.Error()
+	return err
 }

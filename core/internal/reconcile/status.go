@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/outrigger-project/outrigger/core/internal/audit"
 	"github.com/outrigger-project/outrigger/core/internal/events"
 	"github.com/outrigger-project/outrigger/core/internal/object"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
@@ -49,10 +50,12 @@ func (r *Reconciler) record(ctx context.Context, ref registry.Ref, o outcome) er
 			subject, err = r.save(ctx, ref, o)
 		}
 		if err != nil && !errors.Is(err, errNoNews) {
-			return errors.Join(o.failure, unlessGone(err))
+			return audit.Discreet(ref.Version.Resource, errors.Join(o.failure, unlessGone(err)))
 		}
 	}
-	if o.failure == nil || subject == nil || o.isKnown() {
+	isNews := o.failure != nil && subject != nil && !o.isKnown()
+	o.failure = audit.Discreet(ref.Version.Resource, o.failure) // neither the log nor an Event is encrypted
+	if !isNews {
 		return o.failure
 	}
 	return errors.Join(o.failure, events.Warn(ctx, r.registry, subject, o.reason, o.message()))

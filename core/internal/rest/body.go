@@ -18,6 +18,8 @@ import (
 	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
+const protobufMark = "k8s\x00"
+
 // mediaType returns the body's type. Some clients send JSON without saying so.
 func (x *exchange) mediaType() string {
 	media, _, _ := strings.Cut(x.r.Header.Get("Content-Type"), ";")
@@ -50,7 +52,7 @@ func parse(parser func([]byte) (map[string]any, []string, error), body []byte) (
 }
 
 func decodeProtobuf(ctx context.Context, body []byte, native *installers.Native) (*unstructured.Unstructured, error) {
-	message, ok := bytes.CutPrefix(body, []byte("k8s\x00"))
+	message, ok := bytes.CutPrefix(body, []byte(protobufMark))
 	if !ok {
 		return nil, errors.New(`protobuf must start with the bytes "k8s\x00"`)
 	}

@@ -3,6 +3,7 @@ package rest
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,11 +20,13 @@ import (
 
 const (
 	// A body is read a piece at a time, and each must arrive within pieceTime. The
-	// limit on requests bounds the memory of bodies that have only one.
+	// limit on requests bounds the memory of bodies that weigh no more than one.
 	pieceBytes = 64 << 10
 	pieceTime  = 10 * time.Second
 	// largeBodyBytes bounds the sum of the others, while their requests last.
 	largeBodyBytes = 16 << 20
+	// valueBytes is how much plain text takes the memory of one field or item.
+	valueBytes = 64
 )
 
 // allowance shares largeBodyBytes out as the limiter does its slots: a user gets at
@@ -96,10 +99,34 @@ func (x *exchange) readBody() ([]byte, error) {
 		if body.Len() > object.MaxBytes {
 			return nil, malformed(object.ErrTooLarge)
 		}
-		if err := x.reserve(int64(body.Len())); err != nil || n < pieceBytes {
-			return body.Bytes(), err
+		if n < pieceBytes {
+			return body.Bytes(), x.weigh(body.Bytes())
+		}
+		if err := x.reserve(int64(body.Len())); err != nil {
+			return nil, err
 		}
 	}
+}
+
+// weigh reserves for what a body will come to once it is decoded.
+func (x *exchange) weigh(body []byte) error {
+	size, values := len(body), 0
+	has := func(text string) bool { return bytes.Contains(body, []byte(text)) }
+	switch media := x.mediaType(); {
+	case media == protobufType:
+		if values = object.CountProtobuf(bytes.TrimPrefix(body, []byte(protobufMark))); values > object.MaxValues {
+			return malformed(object.ErrTooMany)
+		}
+	case (media == yamlType || media == applyPatch) && !json.Valid(body):
+		if values = object.CountYAML(body); has("&") && has("*") {
+			size = object.MaxBytes // aliases can make it so
+		}
+	default:
+		if values = object.CountJSON(body); media == jsonPatch && (has(`"copy"`) || has(`\u006`) || has(`\u007`) || has("\x00")) {
+			size = object.MaxBytes // and so can copies, however they are spelled
+		}
+	}
+	return x.reserve(int64(size + valueBytes*min(values, object.MaxValues)))
 }
 
 // readPiece uses a timer, since a deadline on HTTP/2 costs a message to the

@@ -87,6 +87,27 @@ func TestReadBody_SharesMemoryOutAmongUsers(t *testing.T) {
 	}
 }
 
+func TestReadBody_WeighsWhatABodyWillBecome(t *testing.T) {
+	for _, tc := range []struct {
+		media, body string
+		want        int64
+	}{
+		{jsonType, `{"a":"` + strings.Repeat(",", 9000) + `"}`, 0},
+		{applyPatch, `{"a":"&*` + strings.Repeat(",", 9000) + `"}`, 0},
+		{jsonType, strings.Repeat("0,", 9000), 9000 * (2 + valueBytes)},
+		{yamlType, strings.Repeat("-\n", 9000), 9000 * (2 + valueBytes)},
+		{protobufType, protobufMark + strings.Repeat("\n\x00", 9000), 4 + 9000*(2+valueBytes)},
+		{yamlType, "&a *a", object.MaxBytes},
+		{jsonPatch, `"c\u006fpy"`, object.MaxBytes},
+	} {
+		x := upload(&Handler{}, "ann", strings.NewReader(tc.body))
+		x.r.Header.Set("Content-Type", tc.media)
+		if _, err := x.readBody(); err != nil || x.reserved != tc.want {
+			t.Errorf("%s %.20q: reserved %d, %v; want %d", tc.media, tc.body, x.reserved, err, tc.want)
+		}
+	}
+}
+
 func TestCheckSelector_CountsTermsButNotTheValuesOfASet(t *testing.T) {
 	for _, tc := range []struct {
 		parameter, selector string

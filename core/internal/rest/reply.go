@@ -57,14 +57,14 @@ func (x *exchange) statusOf(ctx context.Context, err error) *metav1.Status {
 }
 
 // loggable withholds an error that may quote a secret: a hook's or a webhook's can.
-func (x *exchange) loggable(err error) string {
+func (x *exchange) loggable(err error) error {
 	switch {
 	case x.ref.Version == nil:
-		return err.Error()
+		return err
 	case x.info.Resource == "tokenreviews", x.info.Subresource == "token":
-		return audit.Withheld
+		return audit.ErrWithheld
 	}
-	return audit.Loggable(x.ref.Version.Resource, err)
+	return audit.Discreet(x.ref.Version.Resource, err)
 }
 
 // lister hands items to yield, and then returns the list's metadata.

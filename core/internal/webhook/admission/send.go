@@ -106,6 +106,6 @@ func (a *Webhooks) applyFailurePolicy(ctx context.Context, h *hook, w *registry.
 	case !h.failsOpen():
 		return apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", h.Name, failure))
 	}
-	a.cfg.Log.Warn("an admission webhook failed, and its failurePolicy lets the write pass", "webhook", h.Name, "error", audit.Loggable(w.Ref.Version.Resource, failure))
+	a.cfg.Log.Warn("an admission webhook failed, and its failurePolicy lets the write pass", "webhook", h.Name, "error", audit.Discreet(w.Ref.Version.Resource, failure))
 	return nil
 }
