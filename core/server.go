@@ -13,7 +13,6 @@ package core
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -56,7 +55,6 @@ type Server struct {
 	agreement *replica.Agreement
 
 	keys          *pki.PKI
-	clientCAs     *x509.CertPool
 	tokens        *serviceaccount.Tokens
 	authenticator *authn.Authenticator
 	authorizer    *rbac.Authorizer
@@ -138,7 +136,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 		return err
 	}
 	s.catalog = catalog.New(runtimeConfig(s.cfg.RuntimeConfig).enabled)
-	s.registry = registry.New(s.store, s.catalog, time.Now)
+	s.registry = registry.New(s.measured(s.store), s.catalog, time.Now)
 	s.keys, err = pki.Open(s.cfg.DataDir)
 	return err
 }
