@@ -132,7 +132,9 @@ func (p *Place) survey(last *survey) *survey {
 		s.addresses = []netip.Addr{bound.WithZone("")}
 	}
 	if fixed := p.cfg.Advertise; fixed.IsValid() && bound.IsValid() {
-		s.advertised, s.addresses = fixed, append(s.addresses, fixed)
+		if s.advertised = fixed; !slices.Contains(s.addresses, fixed) {
+			s.addresses = append(s.addresses, fixed)
+		}
 	}
 	return s
 }
@@ -142,7 +144,7 @@ func (p *Place) survey(last *survey) *survey {
 // client says only prompts a look: the names come from the system alone.
 func (p *Place) Dialled(address netip.Addr, name string) {
 	s := p.latest.Load()
-	if p.everywhere() && address.IsValid() && !slices.Contains(s.addresses, address) {
+	if p.everywhere() && address.IsValid() && !address.IsLoopback() && !slices.Contains(s.addresses, address) {
 		p.refresh()
 	} else if name != "" && !strings.EqualFold(name, s.hostname) {
 		if hostname, err := p.cfg.System.Hostname(); err == nil && hostname != s.hostname {

@@ -93,7 +93,7 @@ func TestDialled_NamesOnlyWhatTheMachineHas(t *testing.T) {
 	began, before := time.Now(), f.surveys
 	var clients sync.WaitGroup
 	for i := range byte(200) {
-		clients.Go(func() { f.Dialled(netip.AddrFrom4([4]byte{127, 0, 1, i}), "") })
+		clients.Go(func() { f.Dialled(netip.AddrFrom4([4]byte{198, 51, 100, i}), "") })
 	}
 	clients.Wait()
 	if got, most := f.surveys-before, min(int(time.Since(began)/surveyGap)+1, 100); got > most || len(f.named) != 5 {

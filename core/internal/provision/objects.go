@@ -76,8 +76,6 @@ func (p *Provisioner) write(ctx context.Context, ref registry.Ref, obj runtime.O
 		return nil
 	case apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err): // until someone changes the object
 		return p.warn(ctx, asker, err.Error())
-	case apierrors.IsForbidden(err): // a quota, which may have room later
-		return errors.Join(err, p.warn(ctx, asker, err.Error()))
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/core/coretest"
+	"github.com/outrigger-project/outrigger/installers"
 )
 
 const webHost = "web.default.svc"
@@ -161,5 +162,20 @@ func TestProvisioner_WaitsForTheControllersAndThenWritesNothing(t *testing.T) {
 		if got := version(); got != settled || !strings.HasPrefix(got, "2 ") {
 			t.Errorf("after a restart and a day: %s; before: %s; want 2, and no write", got, settled)
 		}
+	})
+}
+
+func TestService_GetsItsSecretPastAQuotaThatCountsIt(t *testing.T) {
+	e := start(t, core.Config{})
+	quotas := installers.For[corev1.ResourceQuota](e.Client(), "v1", "resourcequotas").In("default")
+	must(quotas.Create(t.Context(), &corev1.ResourceQuota{
+		ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"secrets": {}}},
+	}))
+	e.addService("web", "web-tls")
+	await(t, quotas, "none", func(q *corev1.ResourceQuota) error {
+		if used := q.Status.Used["secrets"]; used.Value() != 1 {
+			return fmt.Errorf("the quota counts %s Secrets, want 1", &used)
+		}
+		return nil
 	})
 }
