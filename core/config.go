@@ -68,6 +68,8 @@ type Config struct {
 	MaxRequestsInFlight, MaxMutatingRequestsInFlight int
 	// RequestTimeout bounds all requests but streams. The default is a minute.
 	RequestTimeout time.Duration
+	// Connections bounds the connections to the listener.
+	Connections ConnectionsConfig
 
 	// Installers add APIs, in this process. Their clients have every right.
 	Installers []installers.APIInstaller

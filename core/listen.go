@@ -35,7 +35,7 @@ func listen(ctx context.Context, cfg *Config) (net.Listener, error) {
 // serve answers with handler until ctx ends, and returns once requests have drained.
 func (e *endpoint) serve(ctx context.Context, handler http.Handler, log *slog.Logger) error {
 	server := &http.Server{
-		Handler:   handler,
+		Handler:   connlimit.Drain(handler),
 		TLSConfig: e.tls,
 		// There is no WriteTimeout, which would cut watches. Each request has its own deadline.
 		ReadHeaderTimeout: 10 * time.Second, // and for the handshake

@@ -37,8 +37,7 @@ type AuditConfig struct {
 // MetricsConfig says what the server tells of its own workings, beside /metrics.
 type MetricsConfig struct {
 	// Profiling serves Go's profiles below /debug/pprof/, to those whose roles allow it.
-	Profiling   bool
-	Connections ConnectionsConfig
+	Profiling bool
 }
 
 // ConnectionsConfig bounds the connections to the server's own listener. At a limit,
@@ -56,7 +55,7 @@ const (
 )
 
 func (c *Config) completeObservers() (err error) {
-	c.Metrics.Connections.Max, c.Metrics.Connections.MaxPerSource = cmp.Or(c.Metrics.Connections.Max, 2048), cmp.Or(c.Metrics.Connections.MaxPerSource, 1024)
+	c.Connections.Max, c.Connections.MaxPerSource = cmp.Or(c.Connections.Max, 2048), cmp.Or(c.Connections.MaxPerSource, 1024)
 	switch a := &c.Audit; {
 	case a.Path == "" && *a != AuditConfig{}:
 		return errors.New("the audit log has settings but no path; name its file")
@@ -94,7 +93,7 @@ func (s *Server) commits() *metrics.Commits {
 
 // limitConnections bounds what a listener accepts.
 func (s *Server) limitConnections(listener net.Listener) net.Listener {
-	s.observers.connections = connlimit.New(s.cfg.Metrics.Connections.Max, s.cfg.Metrics.Connections.MaxPerSource)
+	s.observers.connections = connlimit.New(s.cfg.Connections.Max, s.cfg.Connections.MaxPerSource)
 	return s.observers.connections.Listener(listener)
 }
 

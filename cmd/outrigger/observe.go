@@ -11,8 +11,8 @@ import (
 )
 
 func registerObserverFlags(set *pflag.FlagSet, c *core.Config) {
-	set.IntVar(&c.Metrics.Connections.Max, "max-connections", 2048, "how many connections may be open; 0 is any `number`")
-	set.IntVar(&c.Metrics.Connections.MaxPerSource, "max-connections-per-source", 1024, "how many connections one IP address may have; 0 is any `number`")
+	set.IntVar(&c.Connections.Max, "max-connections", 2048, "how many connections may be open; 0 is any `number`")
+	set.IntVar(&c.Connections.MaxPerSource, "max-connections-per-source", 1024, "how many connections one IP address may have; 0 is any `number`")
 	set.StringVar(&c.Audit.Path, "audit-log-path", "", "the `file` for an audit log, or - for standard output (default: no audit log)")
 	set.Var((*bound)(&c.Audit.MaxSize), "audit-log-maxsize", "the size, in `MiB`, at which the audit log becomes a backup (default 10)")
 	set.Var((*bound)(&c.Audit.MaxBackups), "audit-log-maxbackup", "the `number` of the audit log's backups to keep (default 3)")
@@ -40,5 +40,5 @@ func checkObserverFlags(c *core.Config) error {
 	if _, err := (core.Config{DataDir: c.DataDir, Audit: c.Audit}).Complete(); err != nil {
 		return fmt.Errorf("--audit-log-path: %w", err)
 	}
-	return errors.Join(liftAtZero("max-connections", &c.Metrics.Connections.Max), liftAtZero("max-connections-per-source", &c.Metrics.Connections.MaxPerSource))
+	return errors.Join(liftAtZero("max-connections", &c.Connections.Max), liftAtZero("max-connections-per-source", &c.Connections.MaxPerSource))
 }

@@ -28,7 +28,7 @@ type target struct {
 func startSmall(t *testing.T, cfg core.Config) target {
 	t.Parallel()
 	cfg.MaxRequestsInFlight, cfg.MaxMutatingRequestsInFlight = 16, 16
-	cfg.Metrics.Connections = core.ConnectionsConfig{MaxPerSource: 32}
+	cfg.Connections = core.ConnectionsConfig{MaxPerSource: 32}
 	s := start(t, cfg)
 	for _, user := range []string{"ann", "bob"} {
 		s.grant(user, `{"verbs":["*"],"apiGroups":["*"],"resources":["configmaps","leases"]},{"verbs":["get"],"nonResourceURLs":["/hold"]}`)

@@ -25,6 +25,7 @@ type conn struct {
 
 	claimed, established, hasTurn atomic.Bool
 	closed                        chan struct{}
+	unread                        atomic.Int64
 	closeOnce                     sync.Once
 }
 

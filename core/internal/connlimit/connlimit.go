@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 )
 
 // strangersShare is the fraction of a limit, one in this many, that is kept for
@@ -17,7 +18,7 @@ import (
 const strangersShare = 8
 
 // Limiter counts the connections of its listeners. Their http.Server needs ConnContext
-// and ConnState, and its handler Claim.
+// and ConnState, and its handler Claim and Drain.
 type Limiter struct {
 	total, perSource int
 
@@ -35,6 +36,8 @@ type source struct {
 	held map[string]*list.List
 	// turn is held by the one connection whose handshake is being computed.
 	turn chan struct{}
+	// unread counts the replies that Drain waits for.
+	unread atomic.Int64
 }
 
 // New returns a Limiter. A negative limit is none.
