@@ -51,3 +51,12 @@ func HasStatus(err error) bool {
 	var status apierrors.APIStatus
 	return errors.As(err, &status) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }
+
+// ErrPluginUnavailable marks a call whose plugin could not be reached, so that
+// nothing is known of how the function would have fared. It does not cross the
+// plugin protocol: a 503 that a function returns is that function's failure.
+var ErrPluginUnavailable = errors.New("the plugin cannot be reached")
+
+// ErrSettings marks a fault in a plugin's settings, so that the file which holds
+// them can be named.
+var ErrSettings = errors.New("the settings are refused")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 	"github.com/outrigger-project/outrigger/plugins/internal/pb"
 	"github.com/outrigger-project/outrigger/plugins/internal/wire"
 )
@@ -21,7 +22,10 @@ import (
 // checkTimeout keeps a frozen plugin from holding up a readiness probe.
 const checkTimeout = 500 * time.Millisecond
 
-var errCutOff = errors.New("it stopped before it had answered")
+var (
+	errCutOff  = errors.New("it stopped before it had answered")
+	errTooSlow = errors.New("it did not answer")
+)
 
 // call runs a function in the plugin. If the function itself fails, its reply
 // is returned along with its error.
@@ -60,12 +64,20 @@ func (l *lease) explain(ctx context.Context, err error) error {
 }
 
 func (l *lease) tooSlow() error {
-	return l.supervisor.plugin.unavailable(fmt.Errorf("it did not answer within %v", l.timeout))
+	return l.supervisor.plugin.unavailable(fmt.Errorf("%w within %v", errTooSlow, l.timeout))
 }
 
 // misbehaved is for an answer that breaks the protocol.
 func (p *plugin) misbehaved(err error) error {
 	return apierrors.NewInternalError(fmt.Errorf("a bug in plugin %q: %s", p.name, brief(err.Error())))
+}
+
+// blame names the plugin in a plain error of its own that is about to become a 500.
+func (p *plugin) blame(err error) error {
+	if err == nil || apierr.HasStatus(err) {
+		return err
+	}
+	return fmt.Errorf("plugin %q: %w", p.name, err)
 }
 
 // watch relays a virtual resource's changes. An upgrade ends it without an
@@ -83,7 +95,7 @@ func (s *supervisor) watch(ctx context.Context, req *pb.Request, send func(insta
 			break
 		}
 		if reply.Error != nil {
-			return wire.DecodeError(reply.Error)
+			return s.plugin.blame(wire.DecodeError(reply.Error))
 		}
 		event, err := decodeEvent(reply)
 		if err != nil {

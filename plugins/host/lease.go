@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/outrigger-project/outrigger/internal/apierr"
 	"github.com/outrigger-project/outrigger/plugins/internal/pb"
 )
 
@@ -145,5 +146,10 @@ func (p *plugin) unavailable(cause error) error {
 }
 
 func (o outage) Unwrap() []error { return []error{o.StatusError, o.cause} }
+
+// Is leaves out a call that was too slow: the plugin was reached, and failed.
+func (o outage) Is(target error) bool {
+	return target == apierr.ErrPluginUnavailable && !errors.Is(o.cause, errTooSlow)
+}
 
 func isOutage(err error) bool { return errors.As(err, new(outage)) }

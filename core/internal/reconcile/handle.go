@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -47,6 +48,9 @@ func unlessGone(err error) error {
 
 func (r *Reconciler) reconcile(ctx context.Context, ref registry.Ref, obj *unstructured.Unstructured) error {
 	after, failure := r.call(ctx, ref.Version.Resource.Hooks.Reconcile, obj)
+	if errors.Is(failure, apierr.ErrPluginUnavailable) && isReady(obj) {
+		return failure // it is tried again, and nothing says that the object has come to harm
+	}
 	return r.record(ctx, ref, outcome{before: obj, after: after, failure: failure, reason: "ReconcileFailed"})
 }
 

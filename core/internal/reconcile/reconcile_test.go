@@ -21,6 +21,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/core/internal/registry/registrytest"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -265,6 +266,64 @@ func TestReconcile_RecordsAFailureWithoutTheOtherHooks(t *testing.T) {
 		synctest.Wait()
 		b.wantDeskReady("plugin is down")
 	})
+}
+
+// behindPlugin is h in a plugin that cannot be reached while away is set.
+func (h *hook) behindPlugin(away *atomic.Bool) lampKind {
+	run := func(ctx context.Context, l *lamp) error {
+		if away.Load() {
+			return apierr.ErrPluginUnavailable
+		}
+		return h.run(ctx, l)
+	}
+	return lampKind{Reconcile: run, Finalize: run}
+}
+
+func TestReconcile_LeavesAReadyObjectAloneWhileItsPluginIsAway(t *testing.T) {
+	onBench(t, func(b *bench) {
+		var h hook
+		var away atomic.Bool
+		b.install(h.behindPlugin(&away))
+		b.add("desk", 1)
+		before := b.desk().ResourceVersion
+		away.Store(true)
+		b.install(h.behindPlugin(&away))
+		b.idle()
+		away.Store(false)
+		b.idle()
+		h.want(b, 2)
+		b.wantEvents(0)
+		if after := b.desk().ResourceVersion; after != before {
+			t.Errorf("resourceVersion went from %s to %s", before, after)
+		}
+	})
+}
+
+func TestReconcile_ShowsThatWorkWaitsForItsPlugin(t *testing.T) {
+	for name, change := range map[string]func(*bench){
+		"a new spec": func(b *bench) { b.setDesk(int64(2), "spec", "level") },
+		"a deletion": func(b *bench) { b.remove("desk") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(b *bench) {
+				var h hook
+				var away atomic.Bool
+				b.install(h.behindPlugin(&away))
+				b.add("desk", 1)
+				away.Store(true)
+				change(b)
+				b.idle()
+				obj, err := b.Registry.Get(t.Context(), b.ref("desk"))
+				b.must(err)
+				if status := fmt.Sprint(obj.Object["status"]); !strings.Contains(status, "reason:PluginUnavailable status:False") {
+					t.Errorf("status = %s, want the reason PluginUnavailable", status)
+				}
+				away.Store(false)
+				time.Sleep(10 * time.Minute)
+				h.want(b, 2)
+			})
+		})
+	}
 }
 
 func TestReconcile_AnOlderGenerationIsNotCurrent(t *testing.T) {

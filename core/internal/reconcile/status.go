@@ -16,6 +16,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/events"
 	"github.com/outrigger-project/outrigger/core/internal/object"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 const maxMessage = 1024
@@ -40,6 +41,9 @@ func (o outcome) message() string {
 func (r *Reconciler) record(ctx context.Context, ref registry.Ref, o outcome) error {
 	if ctx.Err() != nil {
 		return ctx.Err() // being stopped is no fault of the object's
+	}
+	if errors.Is(o.failure, apierr.ErrPluginUnavailable) {
+		o.reason = "PluginUnavailable"
 	}
 	subject := o.before
 	if ref.Version.Resource.Hooks.Reconcile != nil { // or there is no Ready condition
@@ -133,6 +137,12 @@ func (o outcome) ready(previous map[string]any) map[string]any {
 		ready["lastTransitionTime"] = since
 	}
 	return ready
+}
+
+// isReady reports whether Reconcile has succeeded for obj's present generation.
+func isReady(obj *unstructured.Unstructured) bool {
+	ready, _ := readyIn(statusOf(obj))
+	return ready["status"] == "True" && ready["observedGeneration"] == obj.GetGeneration()
 }
 
 // readyIn returns a status's Ready condition and its index, or nil and -1.
