@@ -16,6 +16,7 @@ func TestConnect_OffersNoConnectionThatItWillDrop(t *testing.T) {
 	e, r := newEnv(t), knot("")
 	r.Subresources = []installers.Subresource{{Name: "pull", Storage: installers.Storage{Connect: http.NotFoundHandler()}}}
 	e.Describe("knots", r)
+	e.Create("{apiVersion: example.com/v1, kind: Knot, metadata: {name: a}}")
 	conn, err := net.Dial("tcp", strings.TrimPrefix(e.url, "http://"))
 	if err != nil {
 		t.Fatal(err)

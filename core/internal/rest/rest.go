@@ -125,14 +125,14 @@ func (x *exchange) resolve() (verb, error) {
 	v, name := x.ref.Version, x.ref.Subresource
 	if sub := v.Subresource(name); sub != nil {
 		if connects(&sub.Storage, x.info) {
-			return func(context.Context) error { return x.connect(sub.Storage.Connect) }, nil
+			return x.underParent(func(context.Context) error { return x.connect(sub.Storage.Connect) }), nil
 		}
 		if sub.Kind != v.GVK {
 			x.columns = nil
 		}
 		x.shape = registry.Shape{Kind: sub.Kind, Native: sub.Native, Parsed: sub.Parsed}
 		if x.info.Rest == "" {
-			return virtual{x, &sub.Storage}.verb(), nil
+			return x.underParent(virtual{x, &sub.Storage}.verb()), nil
 		}
 	}
 	switch {
@@ -149,6 +149,24 @@ func (x *exchange) resolve() (verb, error) {
 		return x.objectVerb(scale{stored{x}}), nil
 	}
 	return nil, NotFound()
+}
+
+// underParent has a virtual subresource's work wait until its stored parent is
+// found. Those of the core group, finalize and token, look for themselves, after
+// judging the body, as in Kubernetes.
+func (x *exchange) underParent(work verb) verb {
+	resource := x.ref.Version.Resource
+	if work == nil || resource.Virtual != nil || resource.Group == "" {
+		return work
+	}
+	return func(ctx context.Context) error {
+		if _, err := x.Registry.Metadata(ctx, x.ref.Key()); apierrors.IsNotFound(err) {
+			return apierrors.NewNotFound(resource.GroupResource(), x.ref.Name) // the collection may have another name
+		} else if err != nil {
+			return err
+		}
+		return work(ctx)
+	}
 }
 
 // NotFound is the answer to a path that names nothing.

@@ -79,6 +79,12 @@ func (s *suite) subresourcesAnswer(t *testing.T) {
 		s.expect(t, post(path+"/argo/hail", "argo", "{words: ahoy}"), 201, `"kind":"Hail"`, "default/argo hears ahoy")
 	}
 	s.expect(t, post(boats+"/argo/hail", "argo", `{words: ""}`), 422, "spec.words")
+
+	for _, path := range []string{boats + "/ghost", oldBoats + "/ghost"} {
+		for _, c := range []call{post(path+"/hail", "ghost", "{words: ahoy}"), {path: path + "/logbook"}, {path: path + "/radio"}, {path: path + "/radio/16"}} {
+			s.expect(t, c, 404, `"name":"ghost"`, `"kind":"boats"`)
+		}
+	}
 }
 
 func (s *suite) subresourcesServeTheirVerbs(t *testing.T) {
