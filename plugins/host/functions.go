@@ -90,7 +90,7 @@ func (r remote) convert(function string) func(context.Context, []*object, string
 		}
 		reply, err := r.call(ctx, &pb.Request{Function: function, Objects: items, ApiVersion: apiVersion}, prompt)
 		if err != nil {
-			return nil, err
+			return nil, r.plugin.blame(err)
 		}
 		if len(reply.Objects) != len(objs) {
 			return nil, r.plugin.misbehaved(fmt.Errorf("it converted %d objects into %d", len(objs), len(reply.Objects)))
@@ -115,7 +115,7 @@ func (r remote) storage(s *pb.Storage) installers.Storage {
 		Update: r.write(s.GetUpdate()),
 		Delete: when(s.GetDelete(), func(ctx context.Context, target installers.Request) error {
 			_, err := r.call(ctx, about(s.Delete, target), prompt)
-			return err
+			return r.plugin.blame(err)
 		}),
 		Connect: r.handler(route{function: s.GetConnect(), longRunning: true}),
 		DryRun:  s.GetDryRun(),
@@ -126,7 +126,7 @@ func (r remote) list(function string) func(context.Context, installers.Request) 
 	return when(function, func(ctx context.Context, target installers.Request) (*unstructured.UnstructuredList, error) {
 		reply, err := r.call(ctx, about(function, target), prompt)
 		if err != nil {
-			return nil, err
+			return nil, r.plugin.blame(err)
 		}
 		head, headErr := wire.DecodeObject(reply.Object)
 		items, err := wire.DecodeObjects(reply.Objects)
@@ -177,7 +177,7 @@ func (r remote) takeBack(obj *object, req *pb.Request, reply *pb.Reply) error {
 // result returns the object that a call must have produced.
 func (r remote) result(reply *pb.Reply, err error) (*object, error) {
 	if err != nil {
-		return nil, err
+		return nil, r.plugin.blame(err)
 	}
 	obj, err := wire.DecodeObject(reply.Object)
 	if err == nil && obj == nil {

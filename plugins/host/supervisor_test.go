@@ -15,7 +15,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 func TestSupervisor_RestartsAKilledPluginUnderLoad(t *testing.T) {
@@ -220,4 +222,29 @@ func (e *env) snapshot() map[string]time.Time {
 		return err
 	}))
 	return times
+}
+
+func TestHost_TellsAPluginThatIsAwayFromOneThatIsSlow(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t).configure("callTimeout: 200ms").deploy("1").start()
+	if err := e.api().validate(t.Context(), map[string]any{"delay": "1s"}); err == nil || errors.Is(err, apierr.ErrPluginUnavailable) {
+		t.Errorf("a slow call = %v, want a failure of its own", err)
+	}
+	e.steer(pluginSpec{Disabled: true})
+	if err := e.api().Resources[0].Hooks.Reconcile(t.Context(), newWidget("w", nil)); !errors.Is(err, apierr.ErrPluginUnavailable) {
+		t.Errorf("a reconcile while disabled = %v, want it marked as unavailable", err)
+	}
+}
+
+func TestHost_NamesThePluginInA500(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{"failing", "panicking"} {
+		e := newEnv(t).deploy(version).start()
+		_, getErr := e.api().version(t.Context())
+		_, listErr := e.api().Resources[1].Virtual.List(t.Context(), installers.Request{Version: "v1"})
+		for _, err := range []error{getErr, listErr} {
+			status := request.Status(err)
+			e.must(match(fmt.Sprint(status.Code, " ", status.Message), `^500 .*plugin "probe": .*the bus is stuck$`))
+		}
+	}
 }

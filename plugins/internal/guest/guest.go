@@ -21,6 +21,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 	"github.com/outrigger-project/outrigger/plugins/internal/pb"
 	"github.com/outrigger-project/outrigger/plugins/internal/wire"
 )
@@ -64,6 +65,7 @@ type server struct {
 	// life is held by Install and Stop, and shared by calls, so that cleanups
 	// wait for cancelled tasks to end.
 	life      sync.RWMutex
+	name      string
 	functions *functions
 	cleanups  []func(context.Context) error
 }
@@ -77,11 +79,11 @@ func (s *server) Install(ctx context.Context, setup *pb.Setup) (*pb.Description,
 	slog.SetDefault(newLogger(s.stderr, setup.Debug))
 
 	client := installers.NewClient(newTransport(os.Getenv(wire.EnvAPISocket)))
-	s.functions = newFunctions()
+	s.name, s.functions = setup.Name, newFunctions()
 	description := &pb.Description{Version: buildVersion()}
 	for _, installer := range s.installers {
 		container := &installers.Container{Client: client, Log: slog.Default(), Settings: setup.Settings}
-		err := guard("InstallAPI", func() error {
+		err := s.guard("InstallAPI", func() error {
 			lines, err := installer.InstallAPI(ctx, container)
 			if err != nil {
 				return err
@@ -90,6 +92,9 @@ func (s *server) Install(ctx context.Context, setup *pb.Setup) (*pb.Description,
 			return s.functions.describe(description, container)
 		})
 		s.cleanups = append(s.cleanups, container.Cleanups...)
+		if errors.Is(err, apierr.ErrSettings) {
+			err = fmt.Errorf("%s.yaml: %w", s.name, err)
+		}
 		if err != nil {
 			s.cleanUp(ctx)
 			return nil, errors.New(err.Error()) // not ours to be taken for a gRPC status
@@ -103,10 +108,10 @@ func (s *server) Call(ctx context.Context, req *pb.Request) (*pb.Reply, error) {
 	defer s.life.RUnlock()
 	ctx = withCaller(ctx, req.Caller)
 	reply := &pb.Reply{}
-	reply.Error = wire.EncodeError(guard(req.Function, func() error {
+	reply.Error = wire.EncodeError(s.guard(req.Function, func() error {
 		call, ok := s.functions.calls[req.Function]
 		if !ok {
-			return unknownFunction(req.Function)
+			return s.unknownFunction(req.Function)
 		}
 		return call(ctx, req, reply)
 	}))
@@ -123,10 +128,10 @@ func (s *server) Watch(req *pb.Request, stream grpc.ServerStreamingServer[pb.Rep
 		defer sending.Unlock()
 		return stream.Send(reply)
 	}
-	err := guard(req.Function, func() error {
+	err := s.guard(req.Function, func() error {
 		watch, ok := s.functions.watches[req.Function]
 		if !ok {
-			return unknownFunction(req.Function)
+			return s.unknownFunction(req.Function)
 		}
 		return watch(withCaller(stream.Context(), req.Caller), decodeTarget(req.Target), func(e installers.Event) error {
 			object, err := wire.EncodeObject(e.Object)
@@ -155,7 +160,7 @@ func (s *server) Stop(ctx context.Context, _ *pb.Empty) (*pb.Empty, error) {
 
 func (s *server) cleanUp(ctx context.Context) {
 	for _, cleanup := range slices.Backward(s.cleanups) {
-		if err := guard("a cleanup", func() error { return cleanup(ctx) }); err != nil {
+		if err := s.guard("a cleanup", func() error { return cleanup(ctx) }); err != nil {
 			slog.Error("cleanup failed", "err", err)
 		}
 	}
@@ -163,22 +168,22 @@ func (s *server) cleanUp(ctx context.Context) {
 }
 
 // guard turns a panic in the author's code into a 500.
-func guard(name string, f func() error) (err error) {
+func (s *server) guard(name string, f func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = panicked(name, cause)
+			err = s.panicked(name, cause)
 		}
 	}()
 	return f()
 }
 
-func panicked(name string, cause any) error {
+func (s *server) panicked(name string, cause any) error {
 	slog.Error("panic", "function", name, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
-	return apierrors.NewInternalError(fmt.Errorf("a bug in the plugin: %s panicked: %v", name, cause))
+	return apierrors.NewInternalError(fmt.Errorf("a bug in plugin %q: %s panicked: %v", s.name, name, cause))
 }
 
-func unknownFunction(name string) error {
-	return apierrors.NewInternalError(fmt.Errorf("the plugin has no function %q", name))
+func (s *server) unknownFunction(name string) error {
+	return apierrors.NewInternalError(fmt.Errorf("plugin %q has no function %q", s.name, name))
 }
 
 func warnings(ctx context.Context) []string {

@@ -41,7 +41,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	handler, ok := s.functions.handlers[req.Function]
 	if !ok {
-		request.Fail(w, unknownFunction(req.Function))
+		request.Fail(w, s.unknownFunction(req.Function))
 		return
 	}
 	r = r.WithContext(withCaller(r.Context(), req.Caller))
@@ -58,7 +58,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		if cause != http.ErrAbortHandler { //nolint:errorlint // net/http compares it so
-			if err := panicked(req.Function, cause); !reply.begun {
+			if err := s.panicked(req.Function, cause); !reply.begun {
 				request.Fail(reply, err)
 				return
 			}

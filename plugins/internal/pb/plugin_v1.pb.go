@@ -69,7 +69,9 @@ type Setup struct {
 	// The settings of NAME.yaml, or empty.
 	Settings []byte `protobuf:"bytes,1,opt,name=settings,proto3" json:"settings,omitempty"`
 	// Whether the server keeps log lines of level DEBUG.
-	Debug         bool `protobuf:"varint,2,opt,name=debug,proto3" json:"debug,omitempty"`
+	Debug bool `protobuf:"varint,2,opt,name=debug,proto3" json:"debug,omitempty"`
+	// The plugin's name, which is that of its file, for use in its errors.
+	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -116,6 +118,13 @@ func (x *Setup) GetDebug() bool {
 		return x.Debug
 	}
 	return false
+}
+
+func (x *Setup) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // Description is what a plugin serves. The same executable and settings should
@@ -2257,10 +2266,11 @@ var File_plugin_v1_proto protoreflect.FileDescriptor
 const file_plugin_v1_proto_rawDesc = "" +
 	"\n" +
 	"\x0fplugin_v1.proto\x12\x13outrigger.plugin.v1\"\a\n" +
-	"\x05Empty\"9\n" +
+	"\x05Empty\"M\n" +
 	"\x05Setup\x12\x1a\n" +
 	"\bsettings\x18\x01 \x01(\fR\bsettings\x12\x14\n" +
-	"\x05debug\x18\x02 \x01(\bR\x05debug\"\xb1\x03\n" +
+	"\x05debug\x18\x02 \x01(\bR\x05debug\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xb1\x03\n" +
 	"\vDescription\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x18\n" +
 	"\asummary\x18\x02 \x03(\tR\asummary\x12;\n" +

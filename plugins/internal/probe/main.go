@@ -8,7 +8,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -28,12 +27,15 @@ import (
 // probe holds the settings.
 type probe struct {
 	// Name tells two probes' groups and routes apart.
-	Name       string
-	Namespaced bool
+	Name       string `json:"name"`
+	Namespaced bool   `json:"namespaced"`
 	// Task and Check add one. The check fails while the file "unready" exists.
-	Task, Check bool
+	Task  bool `json:"task"`
+	Check bool `json:"check"`
 	// Admit holds the resources to review.
-	Admit []string
+	Admit []string `json:"admit"`
+	// Note is for any text, and has no effect.
+	Note string `json:"note"`
 
 	version string
 }
@@ -88,10 +90,8 @@ func (p *probe) install(ctx context.Context, c *installers.Container) ([]string,
 		note("hanging")
 		time.Sleep(time.Hour)
 	}
-	if c.Settings != nil {
-		if err := json.Unmarshal(c.Settings, p); err != nil {
-			return nil, err
-		}
+	if err := c.ReadSettings(p); err != nil {
+		return nil, err
 	}
 	note("start " + p.version)
 	c.Cleanups = append(c.Cleanups, func(context.Context) error { note("cleanup " + p.version); return nil })
@@ -153,7 +153,15 @@ func (p *probe) gauges() installers.VirtualKind[struct{}, Mark] {
 	return installers.VirtualKind[struct{}, Mark]{
 		APIVersion: p.Name + ".example.com/v1",
 		Name:       "Gauge",
-		List:       func(context.Context, installers.Request) ([]gauge, error) { return []gauge{only}, nil },
+		List: func(context.Context, installers.Request) ([]gauge, error) {
+			switch p.version {
+			case "failing":
+				return nil, errors.New("the bus is stuck")
+			case "panicking":
+				panic("the bus is stuck")
+			}
+			return []gauge{only}, nil
+		},
 		Watch: func(ctx context.Context, _ installers.Request, send func(watch.EventType, *gauge) error) error {
 			err := send(watch.Modified, &only)
 			<-ctx.Done()

@@ -43,7 +43,7 @@ func (p *Process) connect(ctx context.Context, cfg *Config) error {
 	if err := p.attach(ctx, socket); err != nil {
 		return p.explain(ctx, err)
 	}
-	setup := &pb.Setup{Settings: cfg.Manifest.Settings, Debug: cfg.Log.Enabled(ctx, slog.LevelDebug)}
+	setup := &pb.Setup{Name: cfg.Name, Settings: cfg.Manifest.Settings, Debug: cfg.Log.Enabled(ctx, slog.LevelDebug)}
 	if p.Description, err = p.RPC.Install(ctx, setup); err != nil {
 		return p.explain(ctx, err)
 	}
