@@ -45,7 +45,10 @@ func TestPolicy_KeepsAPluginToItsPaths(t *testing.T) {
 	e.expect("as-self", "/", "system:plugin:probe")
 	e.must(os.WriteFile(readable+"/f", nil, 0o600)) // the server itself is not confined
 
-	e.configure("paths: {read: [/]}")
+	if status := e.configure("").await(stateRunning, "it is empty"); !status.Confined || strings.Contains(e.log.String(), "no longer confined") {
+		t.Errorf("status = %+v, want it confined still, and no warning", status)
+	}
+	e.configure("paths: {read: [/]}").awaitLog("WARN.*no longer confined")
 	e.eventually(func() error { return match(fmt.Sprint(e.status().Confined), "false") })
 }
 
@@ -67,6 +70,10 @@ func TestPolicy_RunsAPluginAsItsUser(t *testing.T) {
 	e.expect("as-self", "/", "system:plugin:probe")
 	e.expect("read", "../.installed/probe/record.json", "permission denied")
 	e.expect("read", "/proc/self/limits", "Max data size +268435456 +268435456")
+
+	e.stop()
+	e.must(os.Remove(e.file("probe.yaml")))
+	e.start().awaitLog("WARN.*no longer confined")
 }
 
 func TestPolicy_LimitsMemory(t *testing.T) {

@@ -8,22 +8,26 @@ import (
 	"os"
 
 	"github.com/outrigger-project/outrigger/plugins/internal/folder"
+	"github.com/outrigger-project/outrigger/plugins/internal/manifest"
 	"github.com/outrigger-project/outrigger/plugins/internal/process"
+)
+
+// reading is what was learnt of the restrictions in a plugin's NAME.yaml.
+type reading int
+
+const (
+	// legible restrictions are known, whatever else is wrong.
+	legible reading = iota
+	// unfinished files say nothing yet, so what is in force stays.
+	unfinished
+	// illegible files may ask for any restriction.
+	illegible
 )
 
 // load serves what is in the folder. If that fails, it serves the last good
 // release, and returns the failure all the same.
 func (a *attempt) load(ctx context.Context) error {
-	files := folder.Folder(a.host.cfg.Dir)
-	next := &release{}
-	var err error
-	next.Manifest, err = files.Manifest(a.name)
-	readable := err == nil
-	if readable {
-		next.SHA256, err = files.Copy(a.name, next.Manifest.SHA256, a.copies)
-		// A removal is under way, so a missing NAME.yaml lifts no restriction.
-		readable = !errors.Is(err, fs.ErrNotExist)
-	}
+	next, policy, err := a.read()
 	if err == nil {
 		a.tried = next.SHA256
 		err = a.adopt(ctx, next)
@@ -31,24 +35,48 @@ func (a *attempt) load(ctx context.Context) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	if old := a.fallback(next, readable); old != nil && a.adopt(ctx, old) == nil {
+	if old := a.fallback(next, policy); old != nil && a.adopt(ctx, old) == nil {
 		return fmt.Errorf("%w; the earlier version is still served", err)
 	}
 	if ctx.Err() != nil {
 		return err
 	}
+	if policy == illegible {
+		err = fmt.Errorf("%w; the file may ask for a restriction, so the plugin does not run until it is mended", err)
+	}
+	if a.good != nil && !a.stopped {
+		a.remember(func(r *record) { r.Stopped = true })
+	}
 	return errors.Join(err, a.suspend(errFailed, dormant))
+}
+
+// read returns as much as can be read of the release in the folder.
+func (a *attempt) read() (next *release, policy reading, err error) {
+	files := folder.Folder(a.host.cfg.Dir)
+	next = &release{}
+	switch next.Manifest, err = files.Manifest(a.name); {
+	case errors.Is(err, folder.ErrUnfinished), errors.Is(err, manifest.ErrBlank):
+		return next, unfinished, err
+	case errors.As(err, new(manifest.TuningError)):
+		return next, legible, err
+	case err != nil:
+		return next, illegible, err
+	}
+	if next.SHA256, err = files.Copy(a.name, next.Manifest.SHA256, a.copies); errors.Is(err, fs.ErrNotExist) {
+		return next, unfinished, err // a removal is under way, so a missing NAME.yaml lifts no restriction
+	}
+	return next, legible, err
 }
 
 // fallback returns what to serve in the place of a release that has failed, if
 // anything. The executable and its settings go back. What it may do does not,
 // or a restriction would be lifted by the very fact that it cannot be met.
-func (a *attempt) fallback(failed *release, readable bool) *release {
-	if a.good == nil || !readable && a.installed == dormant { // what stopped it may still hold
+func (a *attempt) fallback(failed *release, policy reading) *release {
+	if a.good == nil || policy == illegible || policy == unfinished && a.stopped { // what stopped it may still hold
 		return nil
 	}
 	old := &release{SHA256: a.good.SHA256, Manifest: a.good.Manifest}
-	if readable {
+	if policy == legible {
 		old.Manifest.Policy = failed.Manifest.Policy
 	}
 	// A pin may change just ahead of its executable, so it stops nothing that is being served.
@@ -69,6 +97,7 @@ func (a *attempt) adopt(ctx context.Context, r *release) error {
 	old := a.serving
 	known := r.sameFiles(a.good) && !a.outdated
 	live := old != nil && !old.retired
+	wasConfined := a.record.Confined
 	a.mu.Unlock()
 	if known && live {
 		return nil
@@ -98,10 +127,16 @@ func (a *attempt) adopt(ctx context.Context, r *release) error {
 		}
 	})
 	a.good = r
-	a.remember(r)
+	a.remember(func(kept *record) { kept.Good, kept.Confined, kept.Stopped = r, s.confined, false })
 	a.log.Info("plugin is served", "version", r.version())
+	if wasConfined && !s.confined {
+		a.log.Warn("plugin is no longer confined, and is as trusted as the server; if that is not meant, give it a user or paths in " + a.name + ".yaml")
+	}
 	for _, what := range s.offer.withheld {
 		a.log.Warn("part of the plugin is left out, since "+a.name+".yaml does not grant it", "part", what)
+	}
+	for _, grant := range r.idleGrants() {
+		a.log.Warn("a grant in "+a.name+".yaml matches nothing that the plugin declares; correct it or remove it", "grant", grant)
 	}
 	old.retire(ctx)
 	return nil
@@ -140,7 +175,7 @@ func (a *attempt) withdraw(ctx context.Context) error {
 	a.halt(ctx, errRemoved)
 	a.good = nil
 	if len(a.ownedGroups()) > 0 {
-		a.remember(nil)
+		a.remember(func(r *record) { r.Good = nil })
 		return nil
 	}
 	a.saving.Lock()

@@ -82,6 +82,8 @@ func TestHost_KeepsTheOldVersionWhenTheNewIsBad(t *testing.T) {
 		{script("crashing"), 0o755, "", `exit status 3\): the firmware is too old`},
 		{[]byte("#!/bin/sh\nexit 0\n"), 0o755, "", "exit status 0"},
 		{[]byte("#!/no/such/shell\n"), 0o755, "", "interpreter"},
+		{[]byte("#!/bin/sh\r\nexit 0\r\n"), 0o755, "", "CRLF"},
+		{[]byte("\uFEFF#!/bin/sh\n"), 0o755, "", "byte order mark"},
 		{[]byte("not a program"), 0o755, "", "built for this machine"},
 		{[]byte("#!/bin/sh\necho '1|9|unix|x|grpc'; exec sleep 60\n"), 0o755, "", "speaks version 1"},
 		{[]byte("#!/bin/sh\necho '1|1|tcp|127.0.0.1:1|grpc'; exec sleep 60\n"), 0o755, "", "must serve grpc on a unix socket"},
@@ -89,8 +91,8 @@ func TestHost_KeepsTheOldVersionWhenTheNewIsBad(t *testing.T) {
 		{script("2"), 0o644, "", `chmod \+x`},
 		{script("2"), 0o757, "", "chmod go-w"},
 		{script("1"), 0o755, "settings: {name: taken}", "install: the group taken.example.com belongs to another"},
-		{script("1"), 0o755, "settings: {task: 7}", "cannot unmarshal"},
-		{script("1"), 0o755, "\nuserr: nobody", `probe.yaml: line 2: unknown key "userr"`},
+		{script("1"), 0o755, "settings: {task: 7}", "probe.yaml: .*settings.task: expected true or false"},
+		{script("1"), 0o755, "\ncallTimeout: 30", `probe.yaml: line 2: "30" is not a positive duration`},
 		{script("1"), 0o755, "sha256: " + strings.Repeat("a", 64), "pins a{64}"},
 	} {
 		if bad.yaml != "" {
@@ -101,7 +103,7 @@ func TestHost_KeepsTheOldVersionWhenTheNewIsBad(t *testing.T) {
 			t.Fatalf("after %q the pid is %d, want still %d", bad.want, status.PID, pid)
 		}
 	}
-	e.configure("").await(stateRunning, "^$")
+	e.configure("{}").await(stateRunning, "^$")
 	e.must(e.serves("1"))
 	if failures := finish(); len(failures) > 0 {
 		t.Errorf("%d calls failed, first with %v", len(failures), failures[0])
@@ -225,14 +227,35 @@ func TestHost_LeavesPluginsAloneWhileOthersCanWriteTheFolder(t *testing.T) {
 	e.awaitVersion("2")
 }
 
+func TestHost_LogsOnceWhatHasNoEffect(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t).deploy("1").configure(`settings: {admit: [secrets]}
+grants:
+  unprotectedRoutes: [/probe-login, /login]
+  authenticators: [{prefix: probe_}, {prefix: acme_}]
+  admission: [secrets, "*", secret]`)
+	e.put("prove.yaml", []byte("{}"), 0o600)
+	e.must(os.Symlink("nowhere", e.file("lost")))
+	e.start().put("marker.tmp", nil, 0o755)
+	e.awaitLog("marker.tmp") // so the folder has been read again
+	for text, want := range map[string]int{
+		"matches nothing": 3, `"unprotectedRoutes: /login"`: 1, `"authenticators: acme_"`: 1, `"admission: secret"`: 1,
+		"file=prove.yaml": 1, "file=lost": 1, "file=probe": 0,
+	} {
+		if got := strings.Count(e.log.String(), text); got != want {
+			t.Errorf("%s is logged %d times, want %d", text, got, want)
+		}
+	}
+}
+
 func TestNew_RefusesABadFolder(t *testing.T) {
 	t.Parallel()
 	for want, spoil := range map[string]func(*env){
-		"no such file":         func(e *env) { e.cfg.Dir += "-typo" },
-		"not a directory":      func(e *env) { e.cfg.Dir = e.deploy("1").file("probe") },
-		"others can write":     func(e *env) { e.must(os.Chmod(e.cfg.Dir, 0o703)) },
-		"keep their own files": func(e *env) { e.cfg.StateDir = e.cfg.Dir },
-		"all of Server":        func(e *env) { e.cfg.Server.Owners = nil },
+		"no such file.*mkdir":   func(e *env) { e.cfg.Dir += "-typo" },
+		"not a directory; give": func(e *env) { e.cfg.Dir = e.deploy("1").file("probe") },
+		"others can write":      func(e *env) { e.must(os.Chmod(e.cfg.Dir, 0o703)) },
+		"keep their own files":  func(e *env) { e.cfg.StateDir = e.cfg.Dir },
+		"all of Server":         func(e *env) { e.cfg.Server.Owners = nil },
 	} {
 		e := newEnv(t)
 		spoil(e)

@@ -76,6 +76,31 @@ func newOffer(r *release) *offer {
 	return o
 }
 
+// idleGrants returns the grants that match nothing that r declares.
+func (r *release) idleGrants() (idle []string) {
+	d, grants := r.Description, r.Manifest.Policy.Grants
+	for _, path := range grants.UnprotectedRoutes {
+		if !slices.ContainsFunc(d.Routes, func(rt *pb.Route) bool { return rt.Path == path }) {
+			idle = append(idle, "unprotectedRoutes: "+path)
+		}
+	}
+	for _, grant := range grants.Authenticators {
+		if !slices.ContainsFunc(d.Authenticators, func(a *pb.Authenticator) bool { return a.TokenPrefix == grant.Prefix }) {
+			idle = append(idle, "authenticators: "+grant.Prefix)
+		}
+	}
+	var reviewed []schema.GroupResource
+	for _, a := range d.Admission {
+		reviewed = append(reviewed, wire.Each(a.Resources, groupResource)...)
+	}
+	for _, grant := range grants.Admission {
+		if len(overlaps(grant, reviewed)) == 0 {
+			idle = append(idle, "admission: "+grant.String())
+		}
+	}
+	return idle
+}
+
 func (o *offer) add(functions ...string) {
 	for _, name := range functions {
 		o.functions[name] = true
@@ -143,7 +168,7 @@ func (r remote) authenticator(a authenticator) installers.Authenticator {
 		}
 		reply, err := r.call(ctx, &pb.Request{Function: a.Authenticate, Token: token}, prompt)
 		if err != nil || reply.User == nil {
-			return nil, err
+			return nil, r.plugin.blame(err)
 		}
 		user := wire.DecodeUser(reply.User)
 		for _, name := range append([]string{user.Name}, user.Groups...) {

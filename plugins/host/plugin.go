@@ -152,7 +152,9 @@ func (p *plugin) run(ctx context.Context, tried func()) {
 type attempt struct {
 	*plugin
 	life context.Context
-	good *release
+	// good and stopped are the record's.
+	good    *release
+	stopped bool
 	// tried is the checksum of the executable in the folder, if it was copied.
 	tried string
 }
@@ -166,7 +168,7 @@ func (p *plugin) converge(life context.Context) (err error) {
 		asked   int
 	)
 	p.update(func() { wanted, present, asked, p.interrupt = p.record, p.files.Present(), p.asked, cancel })
-	a := &attempt{plugin: p, life: life, good: wanted.Good}
+	a := &attempt{plugin: p, life: life, good: wanted.Good, stopped: wanted.Stopped}
 
 	switch restart := wanted.Spec.RestartToken != p.restartToken; {
 	case !present:

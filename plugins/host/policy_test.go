@@ -21,7 +21,7 @@ func TestPolicy_StopsAPluginThatCannotBeRestricted(t *testing.T) {
 		e.configure("%s", restriction).await(stateFailed, "no-such-account|no/such/folder|Landlock|only on Linux")
 		e.awaitGone(pid)
 		e.unavailable(e.api().validate(t.Context(), nil), "cannot be started")
-		e.configure("")
+		e.configure("{}")
 	}
 	e.await(stateRunning, "^$")
 }
@@ -38,11 +38,60 @@ func TestPolicy_IsNotLiftedByATypoOrARemoval(t *testing.T) {
 	e.must(match(e.notes(), "^start 1\ncleanup 1\n$"))
 }
 
+func TestPolicy_StopsAPluginWhoseFileMayHideARestriction(t *testing.T) {
+	t.Parallel()
+	for want, spoil := range map[string]func(*env){
+		"unknown key":      func(e *env) { e.configure("usr: nobody") },
+		"such as 256Mi":    func(e *env) { e.configure("memoryLimit: 64MB") },
+		"not tabs":         func(e *env) { e.configure("paths:\n\tread: []") },
+		"rename":           func(e *env) { e.put("probe.yml", []byte("user: nobody"), 0o600) },
+		"others can write": func(e *env) { e.put("probe.yaml", []byte("user: nobody"), 0o666) },
+		"no such file":     func(e *env) { e.must(os.Symlink("nowhere", e.file("probe.yaml"))) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			e := newEnv(t).deploy("1").start()
+			pid := e.status().PID
+			spoil(e)
+			e.await(stateFailed, want+".*does not run until")
+			e.awaitGone(pid)
+			e.stop()
+			e.start().await(stateFailed, want)
+			e.must(match(e.notes(), "^start 1\ncleanup 1\n$"))
+		})
+	}
+}
+
+func TestPolicy_HoldsBesideAFaultInTuning(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t).deploy("1").start()
+	e.configure("callTimeout: 30\nuser: no-such-account").await(stateFailed, "positive duration")
+}
+
+func TestPolicy_IsNotLiftedByAnEmptiedFile(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t).configure("").deploy("1").start()
+	e.await(stateFailed, "it is empty")
+	pid := e.configure("grants: {authenticators: [{prefix: probe_}]}").await(stateRunning, "^$").PID
+	if status := e.configure("\n").await(stateRunning, "it is empty"); status.PID != pid {
+		t.Errorf("pid = %d, want still %d", status.PID, pid)
+	}
+	e.stop()
+	if status := e.start().await(stateRunning, "it is empty"); len(status.Withheld) > 0 {
+		t.Errorf("after a restart %q is withheld, want the policy as it was", status.Withheld)
+	}
+
+	e.configure("user: no-such-account").await(stateFailed, "no-such-account")
+	e.configure("").await(stateFailed, "it is empty")
+	e.stop()
+	e.start().await(stateFailed, "it is empty")
+	e.configure("{}").await(stateRunning, "^$")
+}
+
 func TestPolicy_IsNotRolledBackWithABadVersion(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t).configure("grants: {authenticators: [{prefix: probe_}]}").deploy("1").start()
 	e.deploy("crashing").await(stateRunning, "firmware")
-	e.configure("")
+	e.configure("{}")
 	e.eventually(func() error { return match(fmt.Sprint(len(e.api().Authenticators)), "^0$") })
 	e.must(e.serves("1"))
 }

@@ -24,6 +24,11 @@ type record struct {
 	Spec        pluginSpec        `json:"spec"`
 	// Good is the last release that was installed, if any.
 	Good *release `json:"good,omitempty"`
+	// Confined says whether the last release was. It outlasts a removal.
+	Confined bool `json:"confined,omitempty"`
+	// Stopped says that the plugin has failed since Good was served, so Good's
+	// policy may be laxer than the last that was asked for.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // release is an executable with its NAME.yaml, and what the two came to serve.
@@ -91,13 +96,13 @@ func (p *plugin) writeRecord(r record) error {
 	return nil
 }
 
-// remember makes good the release to come back to.
-func (p *plugin) remember(good *release) {
+// remember changes the record, and saves it.
+func (p *plugin) remember(change func(*record)) {
 	p.saving.Lock()
 	defer p.saving.Unlock()
 	var r record
 	p.update(func() {
-		p.record.Good = good
+		change(&p.record)
 		r = p.record
 	})
 	if err := p.writeRecord(r); err != nil {

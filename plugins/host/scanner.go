@@ -20,8 +20,8 @@ type scanner struct {
 	reported map[string]folder.Stamp
 	pending  map[string]sighting
 	// What has been logged is not logged again.
-	misnamed []string
-	failure  string
+	strays  []folder.Stray
+	failure string
 }
 
 type sighting struct {
@@ -67,13 +67,13 @@ func (s *scanner) follow(ctx context.Context, report func(name string, files fol
 }
 
 func (s *scanner) scan() (map[string]folder.Stamp, error) {
-	found, misnamed, err := s.folder.Scan()
-	for _, name := range misnamed {
-		if !slices.Contains(s.misnamed, name) {
-			s.log.Warn("an executable in the plugin folder is not run; a plugin's name has only lower-case letters, digits and '-'", "file", name)
+	found, strays, err := s.folder.Scan()
+	for _, stray := range strays {
+		if !slices.Contains(s.strays, stray) {
+			s.log.Warn(stray.Problem, "file", stray.File)
 		}
 	}
-	s.misnamed = misnamed
+	s.strays = strays
 	return found, err
 }
 

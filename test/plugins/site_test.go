@@ -28,11 +28,13 @@ type site struct {
 	plugins, widgets, gauges, configMaps wire.Resource
 }
 
-// newSite deploys version 1, with the given NAME.yaml.
+// newSite deploys version 1, with the given NAME.yaml, if any.
 func newSite(t testing.TB, yaml string, flags ...string) *site {
 	// Its path is too long for a socket's.
 	s := &site{t: t, dir: harness.PluginDir(t), data: filepath.Join(t.TempDir(), strings.Repeat("data", 30))}
-	s.must(os.WriteFile(s.file()+".yaml", []byte(yaml), 0o600))
+	if yaml != "" {
+		s.must(os.WriteFile(s.file()+".yaml", []byte(yaml), 0o600))
+	}
 	s.deploy(s.release("1"))
 	s.start(flags...)
 	return s

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
 )
@@ -65,6 +66,9 @@ func (f Folder) Copy(name, pin string, copies Copies) (string, error) {
 	if isCutShort(file, info.Size()) {
 		return "", fmt.Errorf("%s ends early, after %d bytes; copy it again", path, info.Size())
 	}
+	if err := checkScript(file); err != nil {
+		return "", fmt.Errorf("%s %w", path, err)
+	}
 	sum, err := checksum(file)
 	if err != nil {
 		return "", err
@@ -108,6 +112,21 @@ func checksum(r io.Reader) (string, error) {
 	hash := sha256.New()
 	_, err := io.Copy(hash, r)
 	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// checkScript recognizes a #! line that an editor has spoilt. The kernel would
+// only say that there is no such interpreter, or no such format.
+func checkScript(file io.ReaderAt) error {
+	head := make([]byte, 512)
+	n, _ := file.ReadAt(head, 0) // a script may be shorter
+	line, _, _ := strings.Cut(string(head[:n]), "\n")
+	switch {
+	case strings.HasPrefix(line, "\uFEFF#!"):
+		return errors.New("starts with a byte order mark, which hides its #! line; save it as UTF-8 without one, and with LF line ends")
+	case strings.HasPrefix(line, "#!") && strings.Contains(line, "\r"):
+		return errors.New("has Windows line ends (CRLF), which spoil its #! line; save it with LF line ends")
+	}
+	return nil
 }
 
 // isCutShort recognizes an empty file, and an ELF file that lacks its end. The

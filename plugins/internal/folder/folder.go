@@ -48,35 +48,72 @@ func statOf(info fs.FileInfo) *syscall.Stat_t {
 // the temporary files of editors, rsync and package managers are never run.
 func IsName(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
 
-// Scan returns the plugins by name, and the executables whose names no plugin
-// can have. It fails if others can write to the folder.
-func (f Folder) Scan() (plugins map[string]Stamp, misnamed []string, err error) {
-	info, err := os.Stat(string(f))
-	if err == nil {
-		err = checkTrust(string(f), info)
-	}
-	var entries []os.DirEntry
-	if err == nil {
-		entries, err = os.ReadDir(string(f))
-	}
+// Stray is a file that seems meant to take effect, and does not.
+type Stray struct{ File, Problem string }
+
+const (
+	misnamed = "an executable in the plugin folder is not run; a plugin's name has only lower-case letters, digits and '-'"
+	orphaned = "a NAME.yaml in the plugin folder has no effect, since there is no plugin of that name; add the executable, or rename the file"
+	dangling = "a link in the plugin folder leads to nothing that can be read; mend it or remove it"
+)
+
+// Scan returns the plugins by name, and the strays. It fails if others can
+// write to the folder.
+func (f Folder) Scan() (plugins map[string]Stamp, strays []Stray, err error) {
+	entries, err := f.entries()
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the plugin folder: %w", err)
 	}
 	files := make(map[string]fileStamp, len(entries))
 	for _, entry := range entries {
-		if info, err := os.Stat(f.path(entry.Name())); err == nil && info.Mode().IsRegular() {
-			files[entry.Name()] = stampOf(info)
+		name := entry.Name()
+		if strings.HasPrefix(name, ".") {
+			continue
+		}
+		info, err := os.Stat(f.path(name))
+		if err != nil && entry.Type() == fs.ModeSymlink {
+			strays = append(strays, Stray{name, dangling})
+			info, err = entry.Info()
+		}
+		// A NAME.yaml counts whatever it is, since one that cannot be read stops its plugin.
+		if _, isManifest := pluginOf(name); err == nil && (isManifest || info.Mode().IsRegular()) {
+			files[name] = stampOf(info)
 		}
 	}
 	plugins = map[string]Stamp{}
 	for name, file := range files {
-		if IsName(name) {
+		switch plugin, isManifest := pluginOf(name); {
+		case IsName(name):
 			plugins[name] = Stamp{file, files[name+".yaml"], files[name+".yml"]}
-		} else if file.mode&0o111 != 0 && !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".yaml") {
-			misnamed = append(misnamed, name)
+		case isManifest && files[plugin] == fileStamp{}:
+			strays = append(strays, Stray{name, orphaned})
+		case !isManifest && file.mode&0o111 != 0:
+			strays = append(strays, Stray{name, misnamed})
 		}
 	}
-	return plugins, misnamed, nil
+	return plugins, strays, nil
+}
+
+// pluginOf returns the plugin that a file would configure.
+func pluginOf(file string) (name string, isManifest bool) {
+	extension := filepath.Ext(file)
+	return strings.TrimSuffix(file, extension), extension == ".yaml" || extension == ".yml"
+}
+
+func (f Folder) entries() ([]os.DirEntry, error) {
+	info, err := os.Stat(string(f))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w; make it with mkdir -p -m 755, or correct --plugin-dir", err)
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is not a directory; give --plugin-dir the folder that holds the executables", f)
+	}
+	if err := checkTrust(string(f), info); err != nil {
+		return nil, err
+	}
+	return os.ReadDir(string(f))
 }
 
 // Manifest reads a plugin's NAME.yaml, if it has one.

@@ -37,11 +37,15 @@ func TestFolder_ScanPassesOverWhatIsNoPlugin(t *testing.T) {
 	must(t, syscall.Mkfifo(f.path("fifo"), 0o755))
 	must(t, os.Symlink("clock", f.path("linked")))
 	must(t, os.Symlink("nowhere", f.path("dangling")))
-	plugins, misnamed, err := f.Scan()
+	plugins, strays, err := f.Scan()
 	must(t, err)
-	slices.Sort(misnamed)
-	if got, want := fmt.Sprint(slices.Sorted(maps.Keys(plugins)), misnamed), "[clock linked] [My_Plugin clock.dpkg-new]"; got != want {
-		t.Errorf("Scan = %s, want %s", got, want)
+	if got, want := fmt.Sprint(slices.Sorted(maps.Keys(plugins))), "[clock linked]"; got != want {
+		t.Errorf("plugins = %s, want %s", got, want)
+	}
+	slices.SortFunc(strays, func(a, b Stray) int { return strings.Compare(a.File, b.File) })
+	want := []Stray{{"My_Plugin", misnamed}, {"clock.dpkg-new", misnamed}, {"dangling", dangling}, {"orphan.yaml", orphaned}}
+	if !slices.Equal(strays, want) {
+		t.Errorf("strays = %q, want %q", strays, want)
 	}
 }
 

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,7 +69,7 @@ grants:
 func fields(m Manifest) []any { return []any{m.SHA256, string(m.Settings), m.CallTimeout, m.Policy} }
 
 func TestRead_TellsNoPathsFromNoRestriction(t *testing.T) {
-	for text, restricted := range map[string]bool{"": false, "# paths: {}": false, "paths:": true, "paths: {}": true} {
+	for text, restricted := range map[string]bool{"{}": false, "# paths: {}": false, "paths:": true, "paths: {}": true} {
 		m, err := read(t, text)
 		if err != nil || (m.Policy.Paths != nil) != restricted || m.Equal(Manifest{}) == restricted {
 			t.Errorf("%q = %+v, %v; want restricted: %v", text, m, err, restricted)
@@ -84,7 +85,7 @@ func TestRead_NamesTheFileTheLineAndTheWayOut(t *testing.T) {
 		"user:":                               "line 2: the value is missing",
 		"user: [a]":                           "line 2: expected a single value",
 		"user: a\n---\nuser: b":               "line 4: a second document",
-		"user: a\n\tpaths: {}":                "line ",
+		"user: a\n\tpaths: {}":                "line 3: ",
 		"- user":                              "line 2: expected KEY: VALUE pairs",
 		"sha256: abc":                         `line 2: "abc" is not a SHA-256`,
 		"callTimeout: 30":                     "such as 30s",
@@ -105,6 +106,44 @@ func TestRead_NamesTheFileTheLineAndTheWayOut(t *testing.T) {
 	} {
 		if _, err := read(t, "\n"+text); err == nil || !strings.Contains(err.Error(), "probe.yaml: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q = %v, want the file and %q", text, err, want)
+		}
+	}
+}
+
+func TestRead_NamesTheLineOfASyntaxError(t *testing.T) {
+	for text, want := range map[string]string{
+		"user: a: b\n":                               "line 1: mapping values",
+		"user: 'a\ncallTimeout: 1s\n":                "line 1: found unexpected end",
+		"\tuser: a":                                  "line 1: found character that cannot start any token; indent with spaces",
+		"user: a\npaths:\n\tread: []\n":              "line 3: found character that cannot start any token; indent with spaces",
+		"user: a\n\tpaths: {}\n":                     "line 2: found a tab character that violates indentation; indent with spaces",
+		"user: a\npaths:\n  read: []\n write: []\n#": "line 4: did not find expected key",
+		"user: a\nsettings: *b\n\n":                  "line 2: unknown anchor",
+	} {
+		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q = %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestRead_TakesABlankFileForUnfinished(t *testing.T) {
+	for _, text := range []string{"", "\n", "\uFEFF", " \t\r\n"} {
+		if _, err := read(t, text); !errors.Is(err, ErrBlank) {
+			t.Errorf("%q = %v, want ErrBlank", text, err)
+		}
+	}
+}
+
+func TestRead_KeepsThePolicyOnlyPastAFaultInTuning(t *testing.T) {
+	for text, kept := range map[string]bool{
+		"callTimeout: 30\nuser: a":             true,
+		"settings: {a: .inf}\nuser: a":         true,
+		"callTimeout: 30\nuser: a\npath: {}":   false,
+		"user: a\nmemoryLimit: 64MB":           false,
+		"callTimeout: 30\nuser: a\n---\nb: [c": false,
+	} {
+		if m, err := read(t, text); err == nil || errors.As(err, new(TuningError)) != kept || (m.Policy.User == "a") != kept {
+			t.Errorf("%q = %+v, %v; want an error, and the policy kept: %v", text, m, err, kept)
 		}
 	}
 }

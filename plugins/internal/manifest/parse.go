@@ -24,30 +24,45 @@ const (
 	minMemory = 1 << 20
 )
 
+// ErrBlank marks a file with nothing in it, which is what a failed save leaves.
+var ErrBlank = errors.New("it is empty, and so taken for unfinished; to set nothing, write {} in it or remove it")
+
+// TuningError is a fault in settings or callTimeout, in a file whose pin and
+// policy could be read.
+type TuningError struct{ error }
+
 // Read reads the file at path, strictly. Its errors name the file and the line.
+// With a TuningError, it returns the rest of the file too.
 func Read(path string) (Manifest, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return Manifest{}, err
 	}
 	m, err := parse(text)
-	if err != nil {
-		return Manifest{}, fmt.Errorf("read %s: %w", path, err)
+	if err == nil {
+		return m, nil
 	}
-	return m, nil
+	if !errors.As(err, new(TuningError)) {
+		m = Manifest{}
+	}
+	return m, fmt.Errorf("read %s: %w", path, err)
 }
 
 func parse(text []byte) (m Manifest, err error) {
 	if len(text) > maxSize {
 		return m, fmt.Errorf("it is larger than %d MiB; keep bulky data in a file of its own", maxSize>>20)
 	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return m, ErrBlank
+	}
+	var tuningErr error
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for seen := false; ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return m, nil
+			return m, tuningErr
 		} else if err != nil {
-			return m, syntaxError(err)
+			return m, locate(text)
 		}
 		root := document.Content[0]
 		if isNull(root) {
@@ -57,18 +72,27 @@ func parse(text []byte) (m Manifest, err error) {
 			return m, at(root, "a second document begins; keep only one")
 		}
 		seen = true
-		if err := m.fields().read(root); err != nil {
+		if err := m.fields(&tuningErr).read(root); err != nil {
 			return m, err
 		}
 	}
 }
 
-func (m *Manifest) fields() mapping {
+// fields reads on past a fault that can hide no restriction, and leaves the first in tuningErr.
+func (m *Manifest) fields(tuningErr *error) mapping {
+	tuning := func(read reader) reader {
+		return func(n *yaml.Node) error {
+			if err := read(n); err != nil && *tuningErr == nil {
+				*tuningErr = TuningError{err}
+			}
+			return nil
+		}
+	}
 	grants := &m.Policy.Grants
 	return mapping{
 		"sha256":      one(&m.SHA256, checksum),
-		"settings":    asJSON(&m.Settings),
-		"callTimeout": one(&m.CallTimeout, duration),
+		"settings":    tuning(asJSON(&m.Settings)),
+		"callTimeout": tuning(one(&m.CallTimeout, duration)),
 		"user":        one(&m.Policy.User, verbatim),
 		"memoryLimit": one(&m.Policy.MemoryLimit, memory),
 		"paths": func(n *yaml.Node) error {

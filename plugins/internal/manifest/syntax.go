@@ -1,0 +1,49 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// syntaxError words the library's errors like ours.
+func syntaxError(err error) error {
+	if several, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return errors.New(several.Errors[0])
+	}
+	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+// locate returns the syntax error in text, at the first line that brings it
+// about. The library names no line, the one before, or where the block began.
+func locate(text []byte) error {
+	lines := slices.Collect(bytes.Lines(text))
+	problem := syntaxProblem(lines)
+	i := sort.Search(len(lines)-1, func(i int) bool { return syntaxProblem(lines[:i+1]) == problem })
+	if strings.HasPrefix(problem, "line ") {
+		_, problem, _ = strings.Cut(problem, ": ")
+	}
+	if bytes.HasPrefix(bytes.TrimLeft(lines[i], " "), []byte("\t")) {
+		problem += "; indent with spaces, not tabs"
+	}
+	return fmt.Errorf("line %d: %s", i+1, problem)
+}
+
+// syntaxProblem returns what the library has against lines, if anything.
+func syntaxProblem(lines [][]byte) string {
+	// It takes its first line for no position at all, so that one is left blank.
+	decoder := yaml.NewDecoder(io.MultiReader(strings.NewReader("\n"), bytes.NewReader(bytes.Join(lines, nil))))
+	for {
+		if err := decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
+			return ""
+		} else if err != nil {
+			return syntaxError(err).Error()
+		}
+	}
+}
