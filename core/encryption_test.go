@@ -95,6 +95,10 @@ func (v *vault) holds(text string) bool {
 			revision = reply.Header.Revision
 		}
 	}
+	return contains(all, text)
+}
+
+func contains(all []byte, text string) bool {
 	return bytes.Contains(all, []byte(text)) || bytes.Contains(all, []byte(base64.StdEncoding.EncodeToString([]byte(text[:len(text)/3*3]))))
 }
 
@@ -145,6 +149,18 @@ func TestEncryption_LeavesNoSecretsTextInTheStore(t *testing.T) {
 		s.Stop()
 		if v.holds("hunter2") || !v.holds("in-plain-view") {
 			v.Errorf("the store holds the text: %v, and the label: %v", v.holds("hunter2"), v.holds("in-plain-view"))
+		}
+		for _, member := range v.etcd {
+			for _, pattern := range []string{"member/wal/*.wal", "member/snap/db"} {
+				files, err := filepath.Glob(filepath.Join(member.DataDir, pattern))
+				if len(files) != 1 {
+					v.Fatalf("etcd's %s: %v, %v", pattern, files, err)
+				}
+				data, err := os.ReadFile(files[0])
+				if v.ok(nil, err); contains(data, "hunter2") {
+					v.Errorf("%s holds the text", files[0])
+				}
+			}
 		}
 		v.wantSecret(v.start(), "kept", "hunter2-second")
 	})

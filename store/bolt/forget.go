@@ -61,7 +61,7 @@ func (s *Store) forget(upTo store.Version) error {
 		return err
 	}
 	s.reading.Lock()
-	s.reading.Unlock() //nolint:staticcheck,gocritic // readers of older commits have now left
+	s.reading.Unlock() //nolint:staticcheck // readers of older commits have now left
 	return s.wipe(slices.DeleteFunc(after, func(id int) bool {
 		_, free := slices.BinarySearch(before, id)
 		return !free

@@ -2,6 +2,7 @@ package bolt
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"runtime"
 	"strings"
@@ -39,7 +40,8 @@ func TestForget_LeavesNoOldContentInTheFile(t *testing.T) {
 		check(t, os.WriteFile(copied, data, 0o600))
 		s := open(t, copied, Options{})
 		check(t, s.db.View(func(tx *bbolt.Tx) (err error) {
-			for err = range tx.Check() {
+			for fault := range tx.Check() {
+				err = errors.Join(err, fault)
 			}
 			return err
 		}))

@@ -191,6 +191,16 @@ func (s *Store) save(ctx context.Context, r *ring, keys []wrappedKey) error {
 	return err
 }
 
+// mend replaces a copy that is damaged or gone, while the other is whole.
+func (s *Store) mend(ctx context.Context, r *ring) {
+	if len(r.keys) > 0 && (slices.Contains(r.copies[:], store.Present) || slices.Contains(r.copies[:], store.Absent)) {
+		s.opts.Log.Warn("one copy of the data keys is damaged; writing it anew")
+		if err := s.save(ctx, r, r.keys); err != nil && !isConflict(err) {
+			s.opts.Log.Warn("could not write the data keys; the next start will try again", "error", err)
+		}
+	}
+}
+
 // grow saves r with a new key, and all that it can open wrapped anew with fileKey.
 func (s *Store) grow(ctx context.Context, r *ring, fileKey *secret) error {
 	if err := s.file.sync(); err != nil {

@@ -63,7 +63,9 @@ func Open(ctx context.Context, engine store.Store, opts Options) (*Store, error)
 	s.ring.Store(&ring{})
 	r, err := s.load(ctx)
 	switch {
-	case err != nil || !r.unborn():
+	case err != nil:
+	case !r.unborn():
+		s.mend(ctx, r)
 	case opts.Shared:
 		_, err = s.born(ctx)
 	default: // now, so that a backup or a copy of its folder cannot miss it

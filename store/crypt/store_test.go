@@ -67,23 +67,21 @@ func TestStore_SurvivesDamageToOneCopyOfItsKeys(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	s := open(t, dir)
 	must(s.Commit(ctx, create("a", true)))
-	garble := func(n int) {
+	garble := func(copies ...int) {
 		check(t, s.Close())
-		path, name := filepath.Join(dir, "store.db"), ownCollection+"\x00"+ringKey(n).ID
-		check(t, os.WriteFile(path, bytes.ReplaceAll(must(os.ReadFile(path)), []byte(name+"\x01\x00\x00"), []byte(name+"\x01\x00\x01")), 0o600))
-		s = open(t, dir)
-		if _, err := s.Get(ctx, ringKey(n)); !blames(err, ringKey(n)) {
-			t.Fatalf("after damage, Get = %v", err)
+		path := filepath.Join(dir, "store.db")
+		for _, n := range copies {
+			name := ownCollection + "\x00" + ringKey(n).ID
+			check(t, os.WriteFile(path, bytes.ReplaceAll(must(os.ReadFile(path)), []byte(name+"\x01\x00\x00"), []byte(name+"\x01\x00\x01")), 0o600))
 		}
+		s = open(t, dir)
 	}
-	for n := range ringCopies {
+	for n := range ringCopies { // the second round shows that the first copy was mended
 		garble(n)
 		must(s.Get(ctx, thing("a")))
 		must(s.Commit(ctx, create(ringKey(n).ID, true)))
-		must(s.Rotate(ctx, Rotation{})) // which mends it
 	}
-	garble(0)
-	garble(1)
+	garble(0, 1)
 	says(t, s.Check(ctx), "data keys are damaged", "--abandon-lost-keys")
 	if _, err := s.Commit(ctx, create("b", true)); !errors.Is(err, store.ErrLocked) {
 		t.Errorf("Commit = %v, want ErrLocked", err)

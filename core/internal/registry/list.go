@@ -34,7 +34,7 @@ func (r *Registry) List(ctx context.Context, s *Selection, from Cursor, limit in
 			return Cursor{}, storeError(err)
 		}
 		for _, key := range page.Damaged {
-			request.Warn(ctx, fmt.Sprintf("%s is damaged, and was left out", key))
+			request.Warn(ctx, fmt.Sprintf("%s is unreadable, and was left out", key))
 		}
 		n, err := s.yieldPage(ctx, page.Records, yield)
 		if err != nil {

@@ -127,7 +127,7 @@ func TestList_LeavesOutADamagedObjectWithAWarning(t *testing.T) {
 			n++
 			return nil
 		}))
-		if want := []string{"links.net.test/lab/a is damaged, and was left out"}; n != 1 || !slices.Equal(info.Warnings(), want) {
+		if want := []string{"links.net.test/lab/a is unreadable, and was left out"}; n != 1 || !slices.Equal(info.Warnings(), want) {
 			e.Errorf("%d objects, warnings %q", n, info.Warnings())
 		}
 	})

@@ -79,6 +79,8 @@ func run(t *testing.T, w way) {
 		{"AFailedFinalizeHoldsItsObject", s.aFailedFinalizeHoldsItsObject},
 		{"ResyncWritesNothing", s.resyncWritesNothing},
 		{"PlainDescriptionsAreFollowed", s.plainDescriptionsAreFollowed},
+		{"AKindIsEncrypted", s.aKindIsEncrypted},
+		{"AKindJoinsTheDefaultRoles", s.aKindJoinsTheDefaultRoles},
 		{"ObjectsExpire", s.objectsExpire},
 		{"VirtualKindsServeTheirVerbs", s.virtualKindsServeTheirVerbs},
 		{"VirtualKindsHaveNamespacesAndVersions", s.virtualKindsHaveNamespacesAndVersions},

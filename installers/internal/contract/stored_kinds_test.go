@@ -79,7 +79,7 @@ func (h harbour) boats() installers.Kind[Boat, BoatStatus] {
 		})
 	beta.Deprecation = "v1beta1 is leaking; use v1"
 	return installers.Kind[Boat, BoatStatus]{
-		APIVersion: apiVersion, Namespaced: true, ShortNames: []string{"bt"},
+		APIVersion: apiVersion, Namespaced: true, ShortNames: []string{"bt"}, Encrypted: true, Roles: installers.RoleEdit,
 		Default: func(ctx context.Context, b, old *boat) error {
 			if old == nil {
 				metav1.SetMetaDataAnnotation(&b.ObjectMeta, "launched-by", request.UserFrom(ctx).Name)

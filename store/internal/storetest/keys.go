@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,7 @@ func keyTests() map[string]func(*fixture) {
 		"IsLockedWithoutTheRightKeyFile":   isLocked,
 		"GoesOnAfterKeysAreAbandoned":      abandonsKeys,
 		"RotatesAndRetiresKeys":            rotatesKeys,
+		"MovesProcessesToANewKeyFile":      movesToNewKeyFile,
 		"RotationSurvivesAnyInterruption":  rotationSurvives,
 		"RotationFailsNoOtherProcess":      rotationFailsNobody,
 		"RotationRetiresNoKeyAWriterHolds": rotationFencesWriters,
@@ -112,6 +114,24 @@ func rotatesKeys(bare *fixture) {
 	f.equal(string(f.get(thing("a")).Body), "1")
 	f, _ = bare.through("old")
 	f.is(f.unreadable(thing("a"), "is not this store's"), store.ErrLocked)
+}
+
+func movesToNewKeyFile(bare *fixture) {
+	bare.through("new") // which makes that file, since the store has no keys yet
+	f, st := bare.through("a")
+	f.commit(secret(thing("a"), store.Absent, "1"))
+	old, err1 := os.ReadFile(f.keyFile("a"))
+	fresh, err2 := os.ReadFile(f.keyFile("new"))
+	f.ok(errors.Join(err1, err2, os.WriteFile(f.keyFile("b"), old, 0o600)))
+	other, _ := bare.through("b")
+	for _, file := range []string{"a", "b"} {
+		f.ok(os.WriteFile(f.keyFile(file), slices.Concat(fresh, old), 0o600))
+	}
+	f.rotate(st, crypt.Rotation{})
+	f.equal(string(other.get(thing("a")).Body), "1")
+	other.commit(secret(thing("a"), store.Present, "2"))
+	f, _ = bare.through("new")
+	f.equal(string(f.get(thing("a")).Body), "2")
 }
 
 var errCut = errors.New("the power is cut")
