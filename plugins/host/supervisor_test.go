@@ -231,7 +231,7 @@ func TestHost_TellsAPluginThatIsAwayFromOneThatIsSlow(t *testing.T) {
 		t.Errorf("a slow call = %v, want a failure of its own", err)
 	}
 	e.steer(pluginSpec{Disabled: true})
-	if err := e.api().Resources[0].Hooks.Reconcile(t.Context(), newWidget("w", nil)); !errors.Is(err, apierr.ErrPluginUnavailable) {
+	if err := e.api().Resources[0].Hooks.Reconcile(t.Context(), newWidget("waiting", nil)); !errors.Is(err, apierr.ErrPluginUnavailable) {
 		t.Errorf("a reconcile while disabled = %v, want it marked as unavailable", err)
 	}
 }
