@@ -24,14 +24,14 @@ const (
 type peer = installers.Object[struct{}, peerStatus]
 
 type peerStatus struct {
-	_ struct{} `doc:"What this server knows of the member."`
-	Address   string `json:"address,omitempty" column:"Address" doc:"The IP address and port at which it is reached."`
-	Version   string `json:"version,omitempty" column:"Version" doc:"The release that it runs."`
-	State     State  `json:"state" column:"State" selectable:"true" enum:"Alive,Left,Lost" doc:"Alive while it renews its lease, Left once it has said that it stops, and Lost once its lease has run out."`
-	Self      bool   `json:"self" column:"Self" doc:"Whether it is the server that answers."`
-	Replica   bool   `json:"replica" column:"Replica,wide" doc:"Whether it serves the same etcd as the server that answers."`
-	InvitedBy string `json:"invitedBy,omitempty" column:"Invited By,wide" doc:"The member that let it join."`
-	Message   string `json:"message,omitempty" column:"Message,wide" doc:"Why it is Lost."`
+	_         struct{} `doc:"What this server knows of the member."`
+	Address   string   `json:"address,omitempty" column:"Address" doc:"The IP address and port at which it is reached."`
+	Version   string   `json:"version,omitempty" column:"Version" doc:"The release that it runs."`
+	State     State    `json:"state" column:"State" selectable:"true" enum:"Alive,Left,Lost" doc:"Alive while it renews its lease, Left once it has said that it stops, and Lost once its lease has run out."`
+	Self      bool     `json:"self" column:"Self" doc:"Whether it is the server that answers."`
+	Replica   bool     `json:"replica" column:"Replica,wide" doc:"Whether it serves the same etcd as the server that answers."`
+	InvitedBy string   `json:"invitedBy,omitempty" column:"Invited By,wide" doc:"The member that let it join."`
+	Message   string   `json:"message,omitempty" column:"Message,wide" doc:"Why it is Lost."`
 }
 
 // kind serves the members as objects. They are virtual, so that a member's comings
