@@ -169,7 +169,7 @@ func TestLogs_HoldNoSecret(t *testing.T) {
 	for _, header := range []string{"Bearer " + token + "x", "Bearer " + canary, "Bearer " + canary + "." + canary + "." + canary} {
 		admin.want(401, "GET", "/api", "", "Authorization: "+header)
 	}
-	s.as("").code("GET", "/api?"+canary+"=%zz", "")
+	s.as("").code("GET", "/api?"+canary+"=%zz")
 	s.as("").want(200, "POST", "/login?password="+canary, canary, "Cookie: a="+canary, "Authorization: Basic "+canary)
 	admin.want(400, "GET", secrets+"?labelSelector="+canary+"!!", "")
 	notices, figures := admin.want(200, "GET", "/api/v1/events", ""), admin.want(200, "GET", "/metrics", "")
@@ -194,7 +194,7 @@ func TestLogs_TakeUsersTextAsText(t *testing.T) {
 	s, stop := audited(t, core.Config{})
 	const forgery = "%0Aforged%0D%22%7D%1B%5B2J%C2%85%E2%80%A8%E2%80%AE"
 	s.as("ann").want(403, "DELETE", configMaps+"/"+forgery, "", "User-Agent: \"}\u0085\u009b\xff"+strings.Repeat("a", 20_000))
-	s.as("").code("POST", "/"+forgery+strings.Repeat("a", 20_000), "")
+	s.as("").code("POST", "/"+forgery+strings.Repeat("a", 20_000))
 	s.as("admin").want(422, "POST", configMaps, `{"metadata":{"name":"a\nforged"}}`)
 	s.as("admin").want(200, "GET", "/api", "", "Impersonate-User: bob\" user=admin\u0085forged")
 

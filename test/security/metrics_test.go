@@ -22,9 +22,9 @@ func TestMetrics_CountWhatHappenedUnderBoundedLabels(t *testing.T) {
 		defer watch.Body.Close()
 		for _, user := range []string{"", "ann", "admin"} {
 			for _, path := range []string{"/mine", "/livez/mine", "/api/mine/secrets", "/apis/mine/v1/mine", "/api/v1/namespaces/mine/secrets/mine/mine"} {
-				s.as(user).code("GET", path, "")
+				s.as(user).code("GET", path)
 			}
-			s.as(user).code("mine", "/version", "")
+			s.as(user).code("mine", "/version")
 		}
 
 		text := admin.want(200, "GET", "/metrics", "")

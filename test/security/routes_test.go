@@ -79,12 +79,12 @@ func TestRoutes_RefuseAllButTheAdministratorUnlessListed(t *testing.T) {
 				continue
 			}
 			count++
-			admin := s.as("admin").code(method, target, "")
+			admin := s.as("admin").code(method, target)
 			if refused(admin) || admin == http.StatusInternalServerError {
 				t.Errorf("%s as admin = %d", route, admin)
 			}
 			for user, open := range map[string]bool{"": anyone.MatchString(route), "ann": anyone.MatchString(route) || users.MatchString(route)} {
-				code := s.as(user).code(method, target, "")
+				code := s.as(user).code(method, target)
 				// No resource has some methods at some paths, whoever asks.
 				impossible := code == http.StatusMethodNotAllowed && (method == "POST" && strings.HasSuffix(bare, "/x") || strings.Contains(bare, "/watch/"))
 				if open && code != admin || !open && !refused(code) && !impossible {
@@ -96,7 +96,7 @@ func TestRoutes_RefuseAllButTheAdministratorUnlessListed(t *testing.T) {
 	t.Logf("walked %d methods of %d paths", count, len(paths))
 
 	// This one ends the server.
-	if stranger, ann := s.as("").code("DELETE", "/controllers", ""), s.as("ann").code("DELETE", "/controllers", ""); !refused(stranger) || !refused(ann) {
+	if stranger, ann := s.as("").code("DELETE", "/controllers"), s.as("ann").code("DELETE", "/controllers"); !refused(stranger) || !refused(ann) {
 		t.Errorf("DELETE /controllers = %d for a stranger and %d for ann", stranger, ann)
 	}
 	s.as("admin").want(202, "DELETE", "/controllers", "")

@@ -102,7 +102,7 @@ type client struct {
 func (s *site) as(user string) client { return client{s, s.HTTPClient(), user} }
 
 func (s *site) tlsConfig() *tls.Config {
-	roots := s.HTTPClient().Transport.(*http.Transport).TLSClientConfig.RootCAs
+	roots := s.HTTPClient().Transport.(*http.Transport).TLSClientConfig.RootCAs //nolint:forcetypeassert // coretest makes no other
 	return &tls.Config{RootCAs: roots, ServerName: "127.0.0.1"}
 }
 
@@ -145,9 +145,9 @@ func (c client) request(method, path string, body io.Reader, headers ...string) 
 }
 
 // code leaves the reply unread, since it may be a stream.
-func (c client) code(method, path, body string) int {
+func (c client) code(method, path string) int {
 	c.t.Helper()
-	reply, err := c.http.Do(c.request(method, path, strings.NewReader(body)))
+	reply, err := c.http.Do(c.request(method, path, nil))
 	if err != nil {
 		c.t.Fatal(err)
 	}

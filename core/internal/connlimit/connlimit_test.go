@@ -1,6 +1,7 @@
 package connlimit
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -39,6 +40,39 @@ type wave struct {
 	count int
 }
 
+func arrive(l *Limiter, waves []wave) [][]*conn {
+	made := make([][]*conn, len(waves))
+	for i, w := range waves {
+		for range w.count {
+			c := connect(l, w.host)
+			if made[i] = append(made[i], c); w.user != "" {
+				c.claim(w.user)
+			}
+		}
+	}
+	return made
+}
+
+// closeAll returns how many were still open: of each wave, and in all.
+func closeAll(made [][]*conn) (open []int, sum int) {
+	open = make([]int, len(made))
+	for i, conns := range made {
+		for _, c := range conns {
+			if isOpen(c) {
+				open[i]++
+				sum++
+			}
+			c.Close()
+		}
+	}
+	return open, sum
+}
+
+func isOpen(c *conn) bool {
+	s, ok := c.Conn.(*socket)
+	return ok && !s.closed
+}
+
 func TestLimiter_TakesFromWhoeverHoldsTheMost(t *testing.T) {
 	for name, tc := range map[string]struct {
 		total, perSource int
@@ -55,26 +89,10 @@ func TestLimiter_TakesFromWhoeverHoldsTheMost(t *testing.T) {
 		"a negative limit is none":             {-1, -1, []wave{{1, "", 99}}, "[99]"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l, made := New(tc.total, tc.perSource), make([][]*conn, len(tc.waves))
-			for i, w := range tc.waves {
-				for range w.count {
-					c := connect(l, w.host)
-					if made[i] = append(made[i], c); w.user != "" {
-						c.claim(w.user)
-					}
-				}
-			}
+			l := New(tc.total, tc.perSource)
+			made := arrive(l, tc.waves)
 			counted, _ := l.Counts()
-			open, sum := make([]int, len(made)), 0
-			for i, conns := range made {
-				for _, c := range conns {
-					if !c.Conn.(*socket).closed {
-						open[i]++
-						sum++
-					}
-					c.Close()
-				}
-			}
+			open, sum := closeAll(made)
 			got := strings.Fields(fmt.Sprint(open))
 			for i, want := range strings.Fields(tc.want) {
 				if want != "*" && got[i] != want {
@@ -107,15 +125,17 @@ func TestConn_TakesTurnsWithItsSourceUntilItsFirstRequest(t *testing.T) {
 			}
 			busy, established, evicted := connect(l, 1), connect(l, 1), connect(l, 1)
 			ConnState(established, http.StateActive)
-			<-read(busy)
-			<-read(established)
-			<-read(connect(l, 2))
+			if err := errors.Join(<-read(busy), <-read(established), <-read(connect(l, 2))); err != nil {
+				t.Fatal(err)
+			}
 			cut, next := read(evicted), read(connect(l, 1))
 			if evicted.Close(); <-cut == nil || len(next) > 0 {
 				t.Errorf("%s: two handshakes of one source ran at once", name)
 			}
 			pause(busy)
-			<-next
+			if err := <-next; err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
 		})
 	}
 }

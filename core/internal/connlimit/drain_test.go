@@ -27,7 +27,7 @@ func TestDrain_ClosesOnlyTheConnectionThatReadsNothing(t *testing.T) {
 				flooder.claim(user)
 			}
 			sent := 0
-			for ; !flooder.Conn.(*socket).closed && sent < 2*maxUnread; sent++ {
+			for ; isOpen(flooder) && sent < 2*maxUnread; sent++ {
 				answer(neighbour, httptest.NewRecorder())
 				go answer(flooder, unread{on: flooder})
 				synctest.Wait()
