@@ -11,7 +11,8 @@ import (
 )
 
 // ControllerState says whether the controllers run: garbage collection, namespace
-// deletion, ClusterRole aggregation and the recounting of quotas.
+// deletion, ClusterRole aggregation, the recounting of quotas, and the filling in
+// of service certificates and token Secrets.
 type ControllerState string
 
 // The states.
