@@ -13,11 +13,11 @@ import (
 )
 
 func (s *suite) aKindIsEncrypted(t *testing.T) {
-	s.expect(t, post(boats, "nautilus", "{skipper: captain-nemo}"), 201, "captain-nemo")
+	s.expect(t, send("POST", api+"/lighthouses", "metadata: {name: fastnet, annotations: {keeper: captain-nemo}}"), 201, "captain-nemo")
 	file, err := os.ReadFile(filepath.Join(s.server.DataDir, "store.db"))
 	must(t, err)
-	if name, spec := bytes.Contains(file, []byte("nautilus")), bytes.Contains(file, []byte("captain-nemo")); !name || spec {
-		t.Errorf("the store's file shows the name: %v, and the spec: %v", name, spec)
+	if name, keeper := bytes.Contains(file, []byte("fastnet")), bytes.Contains(file, []byte("captain-nemo")); !name || keeper {
+		t.Errorf("the store's file shows the name: %v, and the annotation: %v", name, keeper)
 	}
 }
 

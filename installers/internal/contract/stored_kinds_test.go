@@ -79,7 +79,7 @@ func (h harbour) boats() installers.Kind[Boat, BoatStatus] {
 		})
 	beta.Deprecation = "v1beta1 is leaking; use v1"
 	return installers.Kind[Boat, BoatStatus]{
-		APIVersion: apiVersion, Namespaced: true, ShortNames: []string{"bt"}, Encrypted: true, Roles: installers.RoleEdit,
+		APIVersion: apiVersion, Namespaced: true, ShortNames: []string{"bt"}, Roles: installers.RoleEdit,
 		Default: func(ctx context.Context, b, old *boat) error {
 			if old == nil {
 				metav1.SetMetaDataAnnotation(&b.ObjectMeta, "launched-by", request.UserFrom(ctx).Name)
@@ -134,7 +134,7 @@ func validateBoat(ctx context.Context, b, old *boat) error {
 
 func (h harbour) lighthouses() installers.Kind[struct{}, struct{}] {
 	return installers.Kind[struct{}, struct{}]{
-		APIVersion: apiVersion, Name: "Lighthouse", Resync: 50 * time.Millisecond,
+		APIVersion: apiVersion, Name: "Lighthouse", Encrypted: true, Resync: 50 * time.Millisecond,
 		Reconcile: func(_ context.Context, l *installers.Object[struct{}, struct{}]) error {
 			return h.note("flashes", l.Name)
 		},
