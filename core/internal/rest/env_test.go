@@ -111,8 +111,9 @@ func (e *env) watch(path string) func() (string, *unstructured.Unstructured) {
 			return "end", nil
 		}
 		event := decoded(e.t, lines.Bytes())
-		obj := &unstructured.Unstructured{Object: event.Object["object"].(map[string]any)}
-		return event.Object["type"].(string) + " " + obj.GetName(), obj
+		content, _ := event.Object["object"].(map[string]any)
+		obj := &unstructured.Unstructured{Object: content}
+		return fmt.Sprint(event.Object["type"], " ", obj.GetName()), obj
 	}
 }
 
@@ -134,4 +135,9 @@ func decoded(t *testing.T, text []byte) *unstructured.Unstructured {
 		t.Fatalf("decode %s: %v", text, err)
 	}
 	return &unstructured.Unstructured{Object: content}
+}
+
+func count(list *unstructured.Unstructured) int {
+	items, _ := list.Object["items"].([]any)
+	return len(items)
 }

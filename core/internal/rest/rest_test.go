@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/filters/request"
 )
@@ -70,7 +69,6 @@ func TestDeleteCollection_GoesOnPastABatchAndStopsAtALimit(t *testing.T) {
 	for i := range total {
 		e.Create(fmt.Sprintf("{apiVersion: example.com/v1, kind: Knot, metadata: {name: k%03d}}", i))
 	}
-	count := func(list *unstructured.Unstructured) int { return len(list.Object["items"].([]any)) }
 
 	first := e.expect(http.StatusOK, http.MethodDelete, fmt.Sprint(knots, "?limit=", limit), "", "")
 	if deleted, left := count(first), count(e.get(knots)); deleted != limit || left != total-limit || first.GetContinue() == "" {
@@ -91,15 +89,15 @@ func TestContinue_FromALostSnapshotOffersTheRestAsItIsNow(t *testing.T) {
 	e.outlive()
 	for name, lost := range map[string]string{"too old": old, "of another store": token{At: 1 << 62, After: "a"}.String()} {
 		fresh := e.expect(http.StatusGone, http.MethodGet, knots+"?continue="+lost, "", "").GetContinue()
-		if items := e.get(knots + "?continue=" + fresh).Object["items"].([]any); len(items) != 1 {
-			t.Errorf("%s: the rest is %v, want b alone", name, items)
+		if rest := e.get(knots + "?continue=" + fresh); count(rest) != 1 {
+			t.Errorf("%s: the rest is %v, want b alone", name, rest)
 		}
 	}
 }
 
 func TestQuery_NamesTheParameterThatIsNoNumber(t *testing.T) {
 	status := newEnv(t).expect(http.StatusBadRequest, http.MethodGet, "/api/v1/configmaps?timeoutSeconds=5&limit=x", "", "")
-	if message := status.Object["message"].(string); !strings.HasPrefix(message, `limit is "x"`) {
+	if message := fmt.Sprint(status.Object["message"]); !strings.HasPrefix(message, `limit is "x"`) {
 		t.Errorf("message = %s", message)
 	}
 }
