@@ -72,7 +72,7 @@ func parseTokenLine(line string) (token string, user *request.User, err error) {
 		return "", nil, nil
 	case len(columns) < 3:
 		return "", nil, errors.New("has fewer than three columns with commas between them")
-	case len(heading(columns[:3])) == 3 && slices.Equal(names[:3], []string{"token", "user", "uid"}):
+	case slices.Equal(heading([]string{columns[0], columns[2]}), []string{"token", "uid"}):
 		return "", nil, nil // a heading must not make the word "token" a credential
 	case len(names) >= 3: // nor may the users' names become tokens
 		return "", nil, errors.New("is a heading with the columns in another order")
@@ -96,7 +96,7 @@ func heading(columns []string) (names []string) {
 	separators := strings.NewReplacer(" ", "", "_", "", "-", "")
 	for _, column := range columns {
 		switch strings.ToLower(separators.Replace(column)) {
-		case "token", "bearertoken":
+		case "token", "bearertoken", "secret", "password", "key":
 			names = append(names, "token")
 		case "user", "username", "name":
 			names = append(names, "user")
@@ -118,6 +118,10 @@ func checkColumns(columns []string) error {
 		return errors.New("has more than four columns (several groups need quotes around them)")
 	case token == "" || columns[1] == "":
 		return errors.New("lacks its token or its user")
+	case len(token) < shortToken && looksRandom(columns[1]):
+		return errors.New("seems to have its user first and its token second")
+	case slices.ContainsFunc(columns, func(column string) bool { return strings.HasPrefix(column, "#") || strings.Contains(column, " #") }):
+		return errors.New("has a comment at its end, which needs a line of its own")
 	case slices.ContainsFunc(columns, func(column string) bool { return strings.IndexAny(column, "'‘“„") == 0 }):
 		return errors.New("has quotes other than straight double quotes")
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
@@ -126,6 +130,16 @@ func checkColumns(columns []string) error {
 		return errors.New("has an invisible character")
 	}
 	return nil
+}
+
+// shortToken is the length below which a token could as well be a name.
+const shortToken = 16
+
+// looksRandom reports whether text is more like a token than like a user's name.
+func looksRandom(text string) bool {
+	// Names keep their digits together, as in backup-operator-2026.
+	numbers := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) })
+	return len(text) >= shortToken && len(numbers) >= 3 && !strings.ContainsAny(text, " .:@")
 }
 
 func isSet(column string) bool { return column != "" }
