@@ -67,7 +67,11 @@ func (c *ContextConfig) serve(w http.ResponseWriter, r *http.Request, next http.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, out.deadline)
 		defer cancel()
-		limitBody(w, r, out.deadline)
+		if r.Method == http.MethodGet || r.Method == http.MethodHead {
+			limitBody(w, r, time.Now().Add(lastWords)) // nobody reads it, yet HTTP/1 waits for it
+		} else {
+			limitBody(w, r, out.deadline)
+		}
 	}
 	next.ServeHTTP(out, r.WithContext(ctx))
 
@@ -75,7 +79,7 @@ func (c *ContextConfig) serve(w http.ResponseWriter, r *http.Request, next http.
 		out.fail(ctx.Err()) // silence would read as success
 	}
 	out.begin(http.StatusOK)
-	if out.deadline.IsZero() && out.status >= http.StatusBadRequest {
+	if out.status >= http.StatusBadRequest {
 		limitBody(w, r, time.Now().Add(lastWords)) // HTTP/1 reads the rest of a body before it replies
 	}
 }

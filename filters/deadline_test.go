@@ -101,3 +101,16 @@ func TestDeadline_FreesAHandlerWhoseClientDoesNotRead(t *testing.T) {
 		}
 	})
 }
+
+func TestDeadline_DoesNotWaitForABodyThatNobodyReads(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, p protocol) {
+		s := p.serve(t, filters.Context(filters.ContextConfig{Timeout: time.Hour})(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				w.WriteHeader(http.StatusForbidden)
+			}
+		})))
+		for method, want := range map[string]int{http.MethodPost: http.StatusForbidden, http.MethodGet: http.StatusOK} {
+			s.send(method, "/", stalled(t)).is(want)
+		}
+	})
+}
