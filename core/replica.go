@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/replica"
 	"github.com/outrigger-project/outrigger/core/internal/router"
@@ -49,11 +51,18 @@ func (s *Server) caughtUp(authenticate filters.Authenticator) filters.Authentica
 		// First, since a token that cannot be checked for now must not get a 401.
 		if path := request.From(r.Context()).Path; !router.IsProbe(path) && path != "/version" {
 			if err := s.registry.CatchUp(r.Context()); err != nil {
-				return nil, err
+				return nil, withoutCause(err)
 			}
 		}
 		return authenticate(r)
 	}
+}
+
+// withoutCause keeps etcd's address from a client that has not signed in yet.
+func withoutCause(err error) error {
+	status := request.Status(err)
+	status.Message = "the server cannot reach its store; its log and /readyz?verbose say why"
+	return &apierrors.StatusError{ErrStatus: status}
 }
 
 // compare keeps the replica's standing among the others current.

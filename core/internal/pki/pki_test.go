@@ -118,7 +118,7 @@ var harms = map[string]func(*testing.T, string){
 func TestPKI_KubeconfigWorksAtAnyDate(t *testing.T) {
 	dir := t.TempDir()
 	p, cert := start(dir)
-	for _, now := range []time.Time{time.Unix(0, 0), time.Now(), time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)} {
+	for _, now := range []time.Time{time.Unix(0, 0), someDay(), time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)} {
 		wantAdmin(t, p, cert, clientOf(t, dir), now)
 	}
 }
@@ -148,7 +148,7 @@ func TestPKI_ServingCertificateFollowsItsNames(t *testing.T) {
 	start(dir, "old.example")
 	client := clientOf(t, dir)
 	p, cert := start(dir, "new.example", "fe80::1%eth0", "", "(none)", "a..b", "bücher.example", "host:443")
-	wantAdmin(t, p, cert, client, time.Now())
+	wantAdmin(t, p, cert, client, someDay())
 	for name, want := range map[string]bool{"new.example": true, "fe80::1": true, "localhost": true, "old.example": false} {
 		if err := cert.Leaf.VerifyHostname(name); (err == nil) != want {
 			t.Errorf("VerifyHostname(%s) = %v, want it valid: %t", name, err, want)
@@ -161,7 +161,7 @@ func TestPKI_ServingCertificateFollowsItsNames(t *testing.T) {
 	before := files(t, dir)
 	check(p.Rename([]string{"192.0.2.7"}))
 	renamed := p.state.Load().serving
-	wantAdmin(t, p, renamed, client, time.Now())
+	wantAdmin(t, p, renamed, client, someDay())
 	if err := renamed.Leaf.VerifyHostname("192.0.2.7"); err != nil {
 		t.Error(err)
 	}
@@ -187,8 +187,8 @@ func TestPKI_RemakesDerivedFilesAndKeepsOldClients(t *testing.T) {
 				old := clientOf(t, dir)
 				harm(t, filepath.Join(dir, file))
 				p, cert := start(dir)
-				wantAdmin(t, p, cert, old, time.Now())
-				wantAdmin(t, p, cert, clientOf(t, dir), time.Now())
+				wantAdmin(t, p, cert, old, someDay())
+				wantAdmin(t, p, cert, clientOf(t, dir), someDay())
 			})
 		}
 	}
@@ -203,7 +203,7 @@ func TestPKI_FinishesAnInterruptedFirstStart(t *testing.T) {
 			remove(t, filepath.Join(dir, "pki", file))
 		}
 		p, cert := start(dir)
-		wantAdmin(t, p, cert, clientOf(t, dir), time.Now())
+		wantAdmin(t, p, cert, clientOf(t, dir), someDay())
 	}
 }
 
@@ -227,7 +227,7 @@ func TestPKI_NeverReplacesACAKeyUnasked(t *testing.T) {
 				os.Remove(key)
 				remove(t, filepath.Join(dir, "pki", ca+".crt"))
 				p, cert := start(dir)
-				wantAdmin(t, p, cert, clientOf(t, dir), time.Now())
+				wantAdmin(t, p, cert, clientOf(t, dir), someDay())
 			})
 		}
 	}
@@ -265,3 +265,5 @@ func TestPeer_HasOneKeyForEachLabelAndDirectory(t *testing.T) {
 		t.Error("a peer's certificate passes for a client's")
 	}
 }
+
+func someDay() time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC) }
