@@ -6,7 +6,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 # The race detector needs cgo. Everything else is built without it, as a release
 # is, and so is whatever a test builds: the dependencies compile twice, no more.
 ifneq ($(filter 1-amd64 1-arm64,$(shell go env CGO_ENABLED)-$(shell go env GOARCH)),)
-GO_TEST = CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=$(CGO_ENABLED)'
+GO_TEST = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -exec 'env CGO_ENABLED=$(CGO_ENABLED)'
 else
 GO_TEST = go test
 endif
@@ -18,7 +18,7 @@ TEST_ARGS = -count=1 -timeout=30m $(TESTFLAGS)
 # Only packages that have tests, or go test would compile kubectl once more.
 SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v '/test/clients$$')
 
-.PHONY: build run test test-reference test-clients lint bench
+.PHONY: build run test test-race test-reference test-clients lint bench
 
 # The server refuses plugins that others can write.
 build:
@@ -32,6 +32,12 @@ run: build
 # Needs only Go.
 test:
 	$(GO_TEST) $(TEST_ARGS) ./...
+	cd test && $(GO_TEST) $(TEST_ARGS) ./conformance
+	cd test && go test $(TEST_ARGS) $$(echo $(SUITES) | tr ' ' '\n' | grep -v '/conformance$$')
+	cd test && go test $(TEST_ARGS) ./conformance -server=etcd
+
+# The black-box suites again, on servers that are built with the race detector.
+test-race:
 	cd test && $(GO_TEST) $(TEST_ARGS) $(SUITES)
 	cd test && $(GO_TEST) $(TEST_ARGS) ./conformance -server=etcd
 
