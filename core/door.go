@@ -3,7 +3,6 @@ package core
 import (
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,34 +13,44 @@ import (
 // door keeps requests from outside away from installers that are being taken
 // down. An embedder's own HTTP server may still be passing them on.
 type door struct {
-	closed atomic.Bool
-	// inside is read-locked by each request in progress.
-	inside sync.RWMutex
+	mu     sync.Mutex
+	closed bool
+	inside sync.WaitGroup
 }
 
 func (d *door) before(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if d.inside.TryRLock() {
-			defer d.inside.RUnlock()
-			if !d.closed.Load() {
-				next.ServeHTTP(w, r)
-				return
-			}
+		if !d.enter() {
+			request.Fail(w, apierrors.NewServiceUnavailable("the server has shut down"))
+			return
 		}
-		request.Fail(w, apierrors.NewServiceUnavailable("the server has shut down"))
+		defer d.inside.Done()
+		next.ServeHTTP(w, r)
 	})
+}
+
+func (d *door) enter() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.closed {
+		d.inside.Add(1)
+	}
+	return !d.closed
 }
 
 // shut turns new requests away, and waits a while for those in progress.
 func (d *door) shut() {
-	if d.closed.Swap(true) {
+	d.mu.Lock()
+	already := d.closed
+	d.closed = true
+	d.mu.Unlock()
+	if already {
 		return
 	}
 	empty := make(chan struct{})
 	go func() {
-		d.inside.Lock()
+		d.inside.Wait()
 		close(empty)
-		d.inside.Unlock()
 	}()
 	select {
 	case <-empty:

@@ -15,14 +15,10 @@ import (
 // /controllers. It then ends all watches, lets other requests finish, stops the
 // plugins, runs the installers' cleanups, and returns nil. A server runs once.
 func (s *Server) Run(ctx context.Context) error {
-	if !s.running.TryLock() {
+	if s.used.Swap(true) {
 		return errUsed
 	}
-	defer s.running.Unlock()
-	if s.used {
-		return errUsed
-	}
-	s.used = true
+	defer close(s.finished)
 	defer context.AfterFunc(ctx, s.shutDown)()
 
 	// Each layer needs those before it, and so stops before them.

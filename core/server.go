@@ -20,6 +20,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/outrigger-project/outrigger/core/internal/authn"
@@ -83,10 +84,11 @@ type Server struct {
 	serving             context.Context
 	shutDown            context.CancelFunc
 	bootstrapped, ready chan struct{}
-	// running is held by Run and by Close, and used says that one of them has had it.
-	running sync.Mutex
-	used    bool
-	close   func() error
+	// used is set by Run or Close, whichever comes first. finished is closed when a
+	// Run that came first returns. Unlike a mutex, that lets a synctest clock move on.
+	used     atomic.Bool
+	finished chan struct{}
+	close    func() error
 	// closers release what open took, and run in reverse order before the store closes.
 	closers []func() error
 }
@@ -98,6 +100,7 @@ func New(cfg Config) (*Server, error) {
 	cfg, err := cfg.Complete()
 	s := &Server{cfg: cfg, listener: listener, wire: loopback.NewWire(), bootstrapped: make(chan struct{}), ready: make(chan struct{})}
 	s.serving, s.shutDown = context.WithCancel(context.Background())
+	s.finished = make(chan struct{})
 	s.close = sync.OnceValue(s.release)
 	if err == nil {
 		err = s.open(s.serving)
@@ -188,9 +191,9 @@ func (s *Server) Close() error { return s.close() }
 
 func (s *Server) release() error {
 	s.shutDown()
-	s.running.Lock()
-	defer s.running.Unlock()
-	s.used = true
+	if s.used.Swap(true) {
+		<-s.finished
+	}
 	s.door.shut()
 
 	var errs []error
