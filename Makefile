@@ -5,11 +5,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 
 # The race detector needs cgo. Everything else is built without it, as a release
 # is, and so is whatever a test builds: the dependencies compile twice, no more.
-ifneq ($(filter 1-amd64 1-arm64,$(shell go env CGO_ENABLED)-$(shell go env GOARCH)),)
-GO_TEST = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -exec 'env CGO_ENABLED=$(CGO_ENABLED)'
-else
-GO_TEST = go test
-endif
+RACE_TEST = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -exec 'env CGO_ENABLED=0'
 export CGO_ENABLED := 0
 
 # Go's cache cannot see into the programs that tests build, which takes long the first time.
@@ -31,15 +27,16 @@ run: build
 
 # Needs only Go.
 test:
-	$(GO_TEST) $(TEST_ARGS) ./...
-	cd test && $(GO_TEST) $(TEST_ARGS) ./conformance
-	cd test && go test $(TEST_ARGS) $$(echo $(SUITES) | tr ' ' '\n' | grep -v '/conformance$$')
+	go test $(TEST_ARGS) ./...
+	cd test && go test $(TEST_ARGS) $(SUITES)
 	cd test && go test $(TEST_ARGS) ./conformance -server=etcd
 
-# The black-box suites again, on servers that are built with the race detector.
+# The same with the race detector, in the servers that the suites build too. Go 1.26's
+# detector crashes when two threads fire timers of one synctest bubble, hence -cpu=1.
 test-race:
-	cd test && $(GO_TEST) $(TEST_ARGS) $(SUITES)
-	cd test && $(GO_TEST) $(TEST_ARGS) ./conformance -server=etcd
+	$(RACE_TEST) $(TEST_ARGS) -cpu=1 ./...
+	cd test && $(RACE_TEST) $(TEST_ARGS) $(SUITES)
+	cd test && $(RACE_TEST) $(TEST_ARGS) ./conformance -server=etcd
 
 # Needs kube-apiserver and kube-controller-manager 1.34 on PATH.
 test-reference:
