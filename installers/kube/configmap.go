@@ -12,6 +12,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 // maxDataSize bounds the values of a ConfigMap or a Secret, taken together.
@@ -26,9 +28,9 @@ func configMaps() installers.Resource {
 		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, NoGeneration: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.ConfigMap](),
-			Columns: []installers.Column{countColumn("Data", "The number of keys.", "data", "binaryData"), ageColumn()},
+			Columns: []installers.Column{column.Count("Data", "The number of keys.", "data", "binaryData"), column.Age()},
 		}},
-		Hooks: installers.Hooks{Default: native.Default(defaultConfigMap), Validate: validator(validateConfigMap)},
+		Hooks: installers.Hooks{Default: native.Default(defaultConfigMap), Validate: review.Hook(validateConfigMap)},
 	}
 }
 
@@ -43,27 +45,27 @@ func emptyNulls(data map[string][]byte) {
 	}
 }
 
-func validateConfigMap(r *review, cm, old *corev1.ConfigMap) {
+func validateConfigMap(r *review.Report, cm, old *corev1.ConfigMap) {
 	data, binaryData := field.NewPath("data"), field.NewPath("binaryData")
 	if old != nil && ptr.Deref(old.Immutable, false) {
-		r.forbid(field.NewPath("immutable"), !ptr.Deref(cm.Immutable, false), frozen)
-		r.forbid(data, !maps.Equal(cm.Data, old.Data), frozen)
-		r.forbid(binaryData, !maps.EqualFunc(cm.BinaryData, old.BinaryData, bytes.Equal), frozen)
+		r.Forbid(field.NewPath("immutable"), !ptr.Deref(cm.Immutable, false), frozen)
+		r.Forbid(data, !maps.Equal(cm.Data, old.Data), frozen)
+		r.Forbid(binaryData, !maps.EqualFunc(cm.BinaryData, old.BinaryData, bytes.Equal), frozen)
 	}
 	if validateData(r, data, cm.Data)+validateData(r, binaryData, cm.BinaryData) > maxDataSize {
-		r.add(field.TooLong(field.NewPath(""), "", maxDataSize))
+		r.Add(field.TooLong(field.NewPath(""), "", maxDataSize))
 	}
 	for _, key := range slices.Sorted(maps.Keys(cm.BinaryData)) {
 		if _, ok := cm.Data[key]; ok {
-			r.invalid(data.Key(key), key, "is also a key of binaryData")
+			r.Invalid(data.Key(key), key, "is also a key of binaryData")
 		}
 	}
 }
 
 // validateData checks the keys of data, and returns the size of its values.
-func validateData[V string | []byte](r *review, path *field.Path, data map[string]V) (size int) {
+func validateData[V string | []byte](r *review.Report, path *field.Path, data map[string]V) (size int) {
 	for _, key := range slices.Sorted(maps.Keys(data)) {
-		r.text(path.Key(key), key, validation.IsConfigMapKey)
+		r.Text(path.Key(key), key, validation.IsConfigMapKey)
 		size += len(data[key])
 	}
 	return size

@@ -11,6 +11,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 type endpointsObject = corev1.Endpoints //nolint:staticcheck // deprecated, but still served
@@ -21,10 +23,10 @@ func endpoints() installers.Resource {
 		Conventions: installers.Conventions{CreateOnUpdate: true, UnconditionalUpdate: true, StrategicMerge: true, NoGeneration: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[endpointsObject](),
-			Columns:     []installers.Column{column("Endpoints", "The ready addresses.", endpointsCell), ageColumn()},
+			Columns:     []installers.Column{column.Of("Endpoints", "The ready addresses.", endpointsCell), column.Age()},
 			Deprecation: "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice",
 		}},
-		Hooks: installers.Hooks{Default: native.Default(defaultEndpoints), Validate: validator(validateEndpoints)},
+		Hooks: installers.Hooks{Default: native.Default(defaultEndpoints), Validate: review.Hook(validateEndpoints)},
 	}
 }
 
@@ -36,37 +38,37 @@ func defaultEndpoints(e, _ *endpointsObject) {
 	}
 }
 
-func validateEndpoints(r *review, e, _ *endpointsObject) {
+func validateEndpoints(r *review.Report, e, _ *endpointsObject) {
 	for i, subset := range e.Subsets {
 		path := field.NewPath("subsets").Index(i)
 		if len(subset.Addresses)+len(subset.NotReadyAddresses) == 0 {
-			r.add(field.Required(path, "needs addresses or notReadyAddresses"))
+			r.Add(field.Required(path, "needs addresses or notReadyAddresses"))
 		}
 		validateEndpointAddresses(r, path.Child("addresses"), subset.Addresses)
 		validateEndpointAddresses(r, path.Child("notReadyAddresses"), subset.NotReadyAddresses)
 		for j, port := range subset.Ports {
 			path := path.Child("ports").Index(j)
-			r.portName(path.Child("name"), port.Name, len(subset.Ports))
-			r.portNumber(path.Child("port"), port.Port)
-			r.protocols(path, port.Protocol, port.AppProtocol)
+			r.PortName(path.Child("name"), port.Name, len(subset.Ports))
+			r.PortNumber(path.Child("port"), port.Port)
+			r.Protocols(path, port.Protocol, port.AppProtocol)
 		}
 	}
 }
 
-func validateEndpointAddresses(r *review, list *field.Path, addresses []corev1.EndpointAddress) {
+func validateEndpointAddresses(r *review.Report, list *field.Path, addresses []corev1.EndpointAddress) {
 	for i, address := range addresses {
 		path := list.Index(i)
-		r.destination(path.Child("ip"), r.ip(path.Child("ip"), address.IP))
+		r.Destination(path.Child("ip"), r.IP(path.Child("ip"), address.IP))
 		if address.Hostname != "" {
-			r.text(path.Child("hostname"), address.Hostname, validation.IsDNS1123Label)
+			r.Text(path.Child("hostname"), address.Hostname, validation.IsDNS1123Label)
 		}
-		r.optionalText(path.Child("nodeName"), address.NodeName, validation.IsDNS1123Subdomain)
+		r.OptionalText(path.Child("nodeName"), address.NodeName, validation.IsDNS1123Subdomain)
 	}
 }
 
 func endpointsCell(e *endpointsObject) string {
 	if len(e.Subsets) == 0 {
-		return none
+		return column.None
 	}
 	// Every port pairs with every address, so only the first pairs are spelt out.
 	var first []string
@@ -74,7 +76,7 @@ func endpointsCell(e *endpointsObject) string {
 	for _, subset := range e.Subsets {
 		pairs := len(subset.Addresses) * max(len(subset.Ports), 1)
 		total += pairs
-		for i := 0; i < pairs && len(first) < maxListed; i++ {
+		for i := 0; i < pairs && len(first) < column.MaxListed; i++ {
 			target := subset.Addresses[i%len(subset.Addresses)].IP
 			if len(subset.Ports) > 0 {
 				target = net.JoinHostPort(target, strconv.Itoa(int(subset.Ports[i/len(subset.Addresses)].Port)))
@@ -82,5 +84,5 @@ func endpointsCell(e *endpointsObject) string {
 			first = append(first, target)
 		}
 	}
-	return abridge(first, total)
+	return column.Abridge(first, total)
 }

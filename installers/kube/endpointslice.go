@@ -14,6 +14,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 // The limits of an EndpointSlice.
@@ -31,13 +33,13 @@ func endpointSlices() installers.Resource {
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[discoveryv1.EndpointSlice](),
 			Columns: []installers.Column{
-				textColumn("AddressType", "IPv4, IPv6 or FQDN.", "addressType"),
-				column("Ports", "The ports of every endpoint.", slicePortsCell),
-				column("Endpoints", "The endpoints' addresses.", sliceAddressesCell),
-				ageColumn(),
+				column.Text("AddressType", "IPv4, IPv6 or FQDN.", "addressType"),
+				column.Of("Ports", "The ports of every endpoint.", slicePortsCell),
+				column.Of("Endpoints", "The endpoints' addresses.", sliceAddressesCell),
+				column.Age(),
 			},
 		}},
-		Hooks: installers.Hooks{Default: native.Default(defaultEndpointSlice), Validate: validator(validateEndpointSlice)},
+		Hooks: installers.Hooks{Default: native.Default(defaultEndpointSlice), Validate: review.Hook(validateEndpointSlice)},
 	}
 }
 
@@ -51,77 +53,77 @@ func defaultEndpointSlice(slice, _ *discoveryv1.EndpointSlice) {
 	}
 }
 
-func validateEndpointSlice(r *review, slice, old *discoveryv1.EndpointSlice) {
+func validateEndpointSlice(r *review.Report, slice, old *discoveryv1.EndpointSlice) {
 	addressType := field.NewPath("addressType")
-	if r.require(addressType, slice.AddressType != "") {
-		oneOf(r, addressType, slice.AddressType, discoveryv1.AddressTypeFQDN, discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6)
+	if r.Require(addressType, slice.AddressType != "") {
+		review.OneOf(r, addressType, slice.AddressType, discoveryv1.AddressTypeFQDN, discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6)
 	}
 	if slice.AddressType == discoveryv1.AddressTypeFQDN {
-		r.warn("addressType FQDN is deprecated")
+		r.Warn("addressType FQDN is deprecated")
 	}
 	if old != nil {
-		r.immutable(addressType, slice.AddressType, old.AddressType)
+		r.Immutable(addressType, slice.AddressType, old.AddressType)
 	}
-	if list := field.NewPath("endpoints"); r.atMost(list, len(slice.Endpoints), maxSliceEndpoints) {
+	if list := field.NewPath("endpoints"); r.AtMost(list, len(slice.Endpoints), maxSliceEndpoints) {
 		for i, endpoint := range slice.Endpoints {
 			validateSliceEndpoint(r, list.Index(i), endpoint, slice.AddressType)
 		}
 	}
-	if list := field.NewPath("ports"); r.atMost(list, len(slice.Ports), maxSlicePorts) {
+	if list := field.NewPath("ports"); r.AtMost(list, len(slice.Ports), maxSlicePorts) {
 		names := map[string]bool{}
 		for i, port := range slice.Ports {
 			path, name := list.Index(i), ptr.Deref(port.Name, "")
 			if name != "" {
-				r.text(path.Child("name"), name, validation.IsDNS1123Label)
+				r.Text(path.Child("name"), name, validation.IsDNS1123Label)
 			}
-			unique(r, path.Child("name"), name, names)
-			r.protocols(path, ptr.Deref(port.Protocol, ""), port.AppProtocol)
+			review.Unique(r, path.Child("name"), name, names)
+			r.Protocols(path, ptr.Deref(port.Protocol, ""), port.AppProtocol)
 		}
 	}
 }
 
-func validateSliceEndpoint(r *review, path *field.Path, endpoint discoveryv1.Endpoint, addressType discoveryv1.AddressType) {
+func validateSliceEndpoint(r *review.Report, path *field.Path, endpoint discoveryv1.Endpoint, addressType discoveryv1.AddressType) {
 	addresses := path.Child("addresses")
-	r.require(addresses, len(endpoint.Addresses) > 0)
-	r.atMost(addresses, len(endpoint.Addresses), maxEndpointAddresses)
+	r.Require(addresses, len(endpoint.Addresses) > 0)
+	r.AtMost(addresses, len(endpoint.Addresses), maxEndpointAddresses)
 	for i, address := range endpoint.Addresses {
 		validateSliceAddress(r, addresses, i, address, addressType)
 	}
-	r.optionalText(path.Child("nodeName"), endpoint.NodeName, validation.IsDNS1123Subdomain)
-	r.optionalText(path.Child("hostname"), endpoint.Hostname, validation.IsDNS1123Label)
+	r.OptionalText(path.Child("nodeName"), endpoint.NodeName, validation.IsDNS1123Subdomain)
+	r.OptionalText(path.Child("hostname"), endpoint.Hostname, validation.IsDNS1123Label)
 	if hints := endpoint.Hints; hints != nil {
 		validateHints(r, path.Child("hints", "forZones"), hints.ForZones, validation.IsValidLabelValue)
 		validateHints(r, path.Child("hints", "forNodes"), hints.ForNodes, validation.IsDNS1123Subdomain)
 	}
 }
 
-func validateSliceAddress(r *review, list *field.Path, i int, address string, addressType discoveryv1.AddressType) {
+func validateSliceAddress(r *review.Report, list *field.Path, i int, address string, addressType discoveryv1.AddressType) {
 	path := list.Index(i)
 	var ip net.IP
 	switch addressType {
 	case discoveryv1.AddressTypeFQDN:
-		r.add(validation.IsFullyQualifiedDomainName(path, address)...)
+		r.Add(validation.IsFullyQualifiedDomainName(path, address)...)
 	case discoveryv1.AddressTypeIPv4:
-		ip = r.ip(path, address)
+		ip = r.IP(path, address)
 	case discoveryv1.AddressTypeIPv6: // these have always had to be canonical
-		r.add(validation.IsValidIP(path, address)...)
+		r.Add(validation.IsValidIP(path, address)...)
 		ip = net.ParseIP(address)
 	}
 	if ip != nil && netutils.IsIPv6(ip) != (addressType == discoveryv1.AddressTypeIPv6) {
-		r.invalid(list, address, "must be an "+string(addressType)+" address")
+		r.Invalid(list, address, "must be an "+string(addressType)+" address")
 	}
-	r.destination(path, ip)
+	r.Destination(path, ip)
 }
 
-func validateHints[H discoveryv1.ForZone | discoveryv1.ForNode](r *review, list *field.Path, hints []H, rule func(string) []string) {
-	if !r.atMost(list, len(hints), maxEndpointHints) {
+func validateHints[H discoveryv1.ForZone | discoveryv1.ForNode](r *review.Report, list *field.Path, hints []H, rule func(string) []string) {
+	if !r.AtMost(list, len(hints), maxEndpointHints) {
 		return
 	}
 	names := map[string]bool{}
 	for i, hint := range hints {
 		path, name := list.Index(i).Child("name"), discoveryv1.ForZone(hint).Name
-		unique(r, path, name, names)
-		r.text(path, name, rule)
+		review.Unique(r, path, name, names)
+		r.Text(path, name, rule)
 	}
 }
 
@@ -134,7 +136,7 @@ func slicePortsCell(slice *discoveryv1.EndpointSlice) string {
 			ports = append(ports, ptr.Deref(port.Name, "*"))
 		}
 	}
-	return cmp.Or(abridge(ports, len(ports)), unset)
+	return cmp.Or(column.Abridge(ports, len(ports)), column.Unset)
 }
 
 func sliceAddressesCell(slice *discoveryv1.EndpointSlice) string {
@@ -142,5 +144,5 @@ func sliceAddressesCell(slice *discoveryv1.EndpointSlice) string {
 	for _, endpoint := range slice.Endpoints {
 		addresses = append(addresses, endpoint.Addresses...)
 	}
-	return cmp.Or(abridge(addresses, len(addresses)), unset)
+	return cmp.Or(column.Abridge(addresses, len(addresses)), column.Unset)
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 // eventTTL is how long an Event outlives its last write.
@@ -38,7 +40,7 @@ func coreEvents() installers.Resource {
 			SelectableFields: append(eventFields("involvedObject", "reportingComponent"),
 				installers.SelectableField{Name: "source", Path: "source.component"}),
 		}},
-		Hooks: installers.Hooks{Validate: validator(func(r *review, e, _ *corev1.Event) {
+		Hooks: installers.Hooks{Validate: review.Hook(func(r *review.Report, e, _ *corev1.Event) {
 			validateEitherEvent(r, e, "reportingComponent")
 		})},
 	}
@@ -61,7 +63,7 @@ func eventFields(object, controller string) []installers.SelectableField {
 
 // validateEitherEvent holds the rules of both groups. An Event with an
 // eventTime is of the newer style, which must say who did what, and why.
-func validateEitherEvent(r *review, e *corev1.Event, controllerField string) {
+func validateEitherEvent(r *review.Report, e *corev1.Event, controllerField string) {
 	modern := !e.EventTime.IsZero()
 	var inPlace bool
 	if e.InvolvedObject.Namespace == "" {
@@ -70,22 +72,22 @@ func validateEitherEvent(r *review, e *corev1.Event, controllerField string) {
 		inPlace = modern || e.Namespace == e.InvolvedObject.Namespace
 	}
 	if !inPlace {
-		r.invalid(field.NewPath("involvedObject", "namespace"), e.InvolvedObject.Namespace, "does not match event.namespace")
+		r.Invalid(field.NewPath("involvedObject", "namespace"), e.InvolvedObject.Namespace, "does not match event.namespace")
 	}
 	if !modern {
 		return
 	}
 
 	controller := field.NewPath(controllerField)
-	r.require(controller, e.ReportingController != "")
-	r.text(controller, e.ReportingController, validation.IsQualifiedName)
+	r.Require(controller, e.ReportingController != "")
+	r.Text(controller, e.ReportingController, validation.IsQualifiedName)
 	limit := func(name, text string, size int) {
 		if len(text) > size {
-			r.invalid(field.NewPath(name), field.OmitValueType{}, fmt.Sprintf("must be at most %d bytes long", size))
+			r.Invalid(field.NewPath(name), field.OmitValueType{}, fmt.Sprintf("must be at most %d bytes long", size))
 		}
 	}
 	label := func(name, text string) {
-		r.require(field.NewPath(name), text != "")
+		r.Require(field.NewPath(name), text != "")
 		limit(name, text, maxEventLabel)
 	}
 	label("reportingInstance", e.ReportingInstance)
@@ -97,21 +99,21 @@ func validateEitherEvent(r *review, e *corev1.Event, controllerField string) {
 // eventColumns returns the columns of a group whose Events are of the type T.
 func eventColumns[T any](toCore func(*T) *corev1.Event) []installers.Column {
 	computed := func(name, description string, cell func(*corev1.Event) string) installers.Column {
-		return column(name, description, func(e *T) string { return cell(toCore(e)) })
+		return column.Of(name, description, func(e *T) string { return cell(toCore(e)) })
 	}
 	count := computed("Count", "How often it has happened.", eventCountCell)
 	count.Type = "integer"
 	return []installers.Column{
-		computed("Last Seen", "The time since it last happened.", func(e *corev1.Event) string { return since(lastSeen(e)) }),
-		textColumn("Type", "Normal or Warning.", "type"),
-		textColumn("Reason", "Why it happened, in one word.", "reason"),
+		computed("Last Seen", "The time since it last happened.", func(e *corev1.Event) string { return column.Since(lastSeen(e)) }),
+		column.Text("Type", "Normal or Warning.", "type"),
+		column.Text("Reason", "Why it happened, in one word.", "reason"),
 		computed("Object", "What it happened to.", eventObjectCell),
-		wide(computed("Subobject", "The part of the object.", func(e *corev1.Event) string { return e.InvolvedObject.FieldPath })),
-		wide(computed("Source", "Who reported it.", eventSourceCell)),
+		column.Wide(computed("Subobject", "The part of the object.", func(e *corev1.Event) string { return e.InvolvedObject.FieldPath })),
+		column.Wide(computed("Source", "Who reported it.", eventSourceCell)),
 		computed("Message", "What happened.", func(e *corev1.Event) string { return strings.TrimSpace(e.Message) }),
-		wide(computed("First Seen", "The time since it first happened.", func(e *corev1.Event) string { return since(firstSeen(e)) })),
-		wide(count),
-		wide(installers.Column{Name: "Name", Type: "string", Format: "name", Description: "The Event's own name."}),
+		column.Wide(computed("First Seen", "The time since it first happened.", func(e *corev1.Event) string { return column.Since(firstSeen(e)) })),
+		column.Wide(count),
+		column.Wide(installers.Column{Name: "Name", Type: "string", Format: "name", Description: "The Event's own name."}),
 	}
 }
 

@@ -16,6 +16,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 // events serves the core group's Events under the names of events.k8s.io.
@@ -30,7 +32,7 @@ func events() installers.Resource {
 			Columns:          eventColumns(toCoreEvent),
 			SelectableFields: eventFields("regarding", "reportingController"),
 		}},
-		Hooks: installers.Hooks{Validate: validator(validateEvent), Convert: convertEvents},
+		Hooks: installers.Hooks{Validate: review.Hook(validateEvent), Convert: convertEvents},
 	}
 }
 
@@ -53,7 +55,7 @@ func convertEvents(_ context.Context, objs []*unstructured.Unstructured, apiVers
 
 // convert rewrites all of obj but its metadata.
 func convert[From any, To runtime.Object](obj *unstructured.Unstructured, translate func(*From) To) error {
-	from, err := decodeBody[From](obj)
+	from, err := column.DecodeBody[From](obj)
 	if err != nil {
 		return err
 	}
@@ -111,14 +113,14 @@ func fromCoreEvent(e *corev1.Event) *eventsv1.Event {
 }
 
 // validateEvent names fields as the core group does, because Kubernetes does.
-func validateEvent(r *review, event, old *eventsv1.Event) {
+func validateEvent(r *review.Report, event, old *eventsv1.Event) {
 	e := toCoreEvent(event)
 	validateEitherEvent(r, e, "reportingController")
 	if e.Series != nil && (old == nil || !equality.Semantic.DeepEqual(event.Series, old.Series)) {
 		if e.Series.Count < 2 {
-			r.invalid(field.NewPath("series", "count"), e.Series.Count, "must be at least 2")
+			r.Invalid(field.NewPath("series", "count"), e.Series.Count, "must be at least 2")
 		}
-		r.require(field.NewPath("series", "lastObservedTime"), !e.Series.LastObservedTime.IsZero())
+		r.Require(field.NewPath("series", "lastObservedTime"), !e.Series.LastObservedTime.IsZero())
 	}
 	if old == nil {
 		validateNewEvent(r, e)
@@ -127,15 +129,15 @@ func validateEvent(r *review, event, old *eventsv1.Event) {
 	}
 }
 
-func validateNewEvent(r *review, e *corev1.Event) {
-	r.text(field.NewPath("metadata", "name"), e.Name, validation.IsDNS1123Subdomain)
-	r.require(field.NewPath("eventTime"), !e.EventTime.IsZero())
+func validateNewEvent(r *review.Report, e *corev1.Event) {
+	r.Text(field.NewPath("metadata", "name"), e.Name, validation.IsDNS1123Subdomain)
+	r.Require(field.NewPath("eventTime"), !e.EventTime.IsZero())
 	if e.Type != corev1.EventTypeNormal && e.Type != corev1.EventTypeWarning {
-		r.invalid(field.NewPath("type"), e.Type, "must be Normal or Warning")
+		r.Invalid(field.NewPath("type"), e.Type, "must be Normal or Warning")
 	}
 	retired := func(name string, set bool) {
 		if set {
-			r.invalid(field.NewPath(name), field.OmitValueType{}, "is deprecated, and must be left out")
+			r.Invalid(field.NewPath(name), field.OmitValueType{}, "is deprecated, and must be left out")
 		}
 	}
 	retired("firstTimestamp", !e.FirstTimestamp.IsZero())
@@ -145,18 +147,18 @@ func validateNewEvent(r *review, e *corev1.Event) {
 }
 
 // validateEventUpdate lets only the series and the metadata change.
-func validateEventUpdate(r *review, e, old *corev1.Event) {
-	r.immutable(field.NewPath("involvedObject"), e.InvolvedObject, old.InvolvedObject)
-	r.immutable(field.NewPath("reason"), e.Reason, old.Reason)
-	r.immutable(field.NewPath("message"), e.Message, old.Message)
-	r.immutable(field.NewPath("source"), e.Source, old.Source)
-	r.immutable(field.NewPath("firstTimestamp"), e.FirstTimestamp, old.FirstTimestamp)
-	r.immutable(field.NewPath("lastTimestamp"), e.LastTimestamp, old.LastTimestamp)
-	r.immutable(field.NewPath("count"), e.Count, old.Count)
-	r.immutable(field.NewPath("type"), e.Type, old.Type)
-	r.immutable(field.NewPath("eventTime"), e.EventTime, old.EventTime)
-	r.immutable(field.NewPath("action"), e.Action, old.Action)
-	r.immutable(field.NewPath("related"), e.Related, old.Related)
-	r.immutable(field.NewPath("reportingController"), e.ReportingController, old.ReportingController)
-	r.immutable(field.NewPath("reportingInstance"), e.ReportingInstance, old.ReportingInstance)
+func validateEventUpdate(r *review.Report, e, old *corev1.Event) {
+	r.Immutable(field.NewPath("involvedObject"), e.InvolvedObject, old.InvolvedObject)
+	r.Immutable(field.NewPath("reason"), e.Reason, old.Reason)
+	r.Immutable(field.NewPath("message"), e.Message, old.Message)
+	r.Immutable(field.NewPath("source"), e.Source, old.Source)
+	r.Immutable(field.NewPath("firstTimestamp"), e.FirstTimestamp, old.FirstTimestamp)
+	r.Immutable(field.NewPath("lastTimestamp"), e.LastTimestamp, old.LastTimestamp)
+	r.Immutable(field.NewPath("count"), e.Count, old.Count)
+	r.Immutable(field.NewPath("type"), e.Type, old.Type)
+	r.Immutable(field.NewPath("eventTime"), e.EventTime, old.EventTime)
+	r.Immutable(field.NewPath("action"), e.Action, old.Action)
+	r.Immutable(field.NewPath("related"), e.Related, old.Related)
+	r.Immutable(field.NewPath("reportingController"), e.ReportingController, old.ReportingController)
+	r.Immutable(field.NewPath("reportingInstance"), e.ReportingInstance, old.ReportingInstance)
 }

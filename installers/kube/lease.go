@@ -6,6 +6,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 func leases() installers.Resource {
@@ -14,9 +16,9 @@ func leases() installers.Resource {
 		Conventions: installers.Conventions{CreateOnUpdate: true, StrategicMerge: true, NoGeneration: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[coordinationv1.Lease](),
-			Columns: []installers.Column{textColumn("Holder", "Who holds the lease.", "spec", "holderIdentity"), ageColumn()},
+			Columns: []installers.Column{column.Text("Holder", "Who holds the lease.", "spec", "holderIdentity"), column.Age()},
 		}},
-		Hooks: installers.Hooks{Default: native.Default(defaultLease), Validate: validator(validateLease)},
+		Hooks: installers.Hooks{Default: native.Default(defaultLease), Validate: review.Hook(validateLease)},
 	}
 }
 
@@ -26,11 +28,11 @@ func defaultLease(lease, _ *coordinationv1.Lease) {
 	lease.Spec.Strategy, lease.Spec.PreferredHolder = nil, nil
 }
 
-func validateLease(r *review, lease, _ *coordinationv1.Lease) {
+func validateLease(r *review.Report, lease, _ *coordinationv1.Lease) {
 	if seconds := lease.Spec.LeaseDurationSeconds; seconds != nil && *seconds <= 0 {
-		r.invalid(field.NewPath("spec", "leaseDurationSeconds"), *seconds, "must be greater than 0")
+		r.Invalid(field.NewPath("spec", "leaseDurationSeconds"), *seconds, "must be greater than 0")
 	}
 	if count := lease.Spec.LeaseTransitions; count != nil && *count < 0 {
-		r.invalid(field.NewPath("spec", "leaseTransitions"), *count, "must not be negative")
+		r.Invalid(field.NewPath("spec", "leaseTransitions"), *count, "must not be negative")
 	}
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 func namespaces() installers.Resource {
@@ -23,10 +25,10 @@ func namespaces() installers.Resource {
 		},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.Namespace](), Status: true,
-			Columns:          []installers.Column{textColumn("Status", "Active or Terminating.", "status", "phase"), ageColumn()},
+			Columns:          []installers.Column{column.Text("Status", "Active or Terminating.", "status", "phase"), column.Age()},
 			SelectableFields: []installers.SelectableField{{Name: "status.phase"}},
 		}},
-		Hooks: installers.Hooks{Default: defaultNamespace, Validate: validator(validateNamespace)},
+		Hooks: installers.Hooks{Default: defaultNamespace, Validate: review.Hook(validateNamespace)},
 	}
 }
 
@@ -46,23 +48,23 @@ func defaultNamespace(_ context.Context, change *installers.Change) error {
 	})
 }
 
-func validateNamespace(r *review, ns, _ *corev1.Namespace) {
+func validateNamespace(r *review.Report, ns, _ *corev1.Namespace) {
 	for i, name := range ns.Spec.Finalizers {
 		path := field.NewPath("spec", "finalizers")
-		if r.subresource == "finalize" {
+		if r.Subresource == "finalize" {
 			path = path.Index(i)
 		}
-		r.text(path, string(name), validation.IsQualifiedName)
-		r.finalizer(path, string(name))
+		r.Text(path, string(name), validation.IsQualifiedName)
+		r.Finalizer(path, string(name))
 	}
-	if r.subresource != "status" {
+	if r.Subresource != "status" {
 		return
 	}
 	path := field.NewPath("status", "Phase") // in upper case in Kubernetes too
 	switch deleted := ns.DeletionTimestamp != nil; {
 	case deleted && ns.Status.Phase != corev1.NamespaceTerminating:
-		r.invalid(path, ns.Status.Phase, "must be Terminating once the namespace is deleted")
+		r.Invalid(path, ns.Status.Phase, "must be Terminating once the namespace is deleted")
 	case !deleted && ns.Status.Phase != corev1.NamespaceActive:
-		r.invalid(path, ns.Status.Phase, "must be Active until the namespace is deleted")
+		r.Invalid(path, ns.Status.Phase, "must be Active until the namespace is deleted")
 	}
 }

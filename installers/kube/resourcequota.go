@@ -14,6 +14,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 func resourceQuotas() installers.Resource {
@@ -23,12 +25,12 @@ func resourceQuotas() installers.Resource {
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.ResourceQuota](), Status: true,
 			Columns: []installers.Column{
-				column("Request", "Use and allowance of counts and requests.", func(q *corev1.ResourceQuota) string { return usageCell(q, false) }),
-				column("Limit", "Use and allowance of limits.", func(q *corev1.ResourceQuota) string { return usageCell(q, true) }),
-				ageColumn(),
+				column.Of("Request", "Use and allowance of counts and requests.", func(q *corev1.ResourceQuota) string { return usageCell(q, false) }),
+				column.Of("Limit", "Use and allowance of limits.", func(q *corev1.ResourceQuota) string { return usageCell(q, true) }),
+				column.Age(),
 			},
 		}},
-		Hooks: installers.Hooks{Default: native.Default(defaultQuota), Validate: validator(validateQuota)},
+		Hooks: installers.Hooks{Default: native.Default(defaultQuota), Validate: review.Hook(validateQuota)},
 	}
 }
 
@@ -41,7 +43,7 @@ func defaultQuota(q, _ *corev1.ResourceQuota) {
 	}
 }
 
-func validateQuota(r *review, q, old *corev1.ResourceQuota) {
+func validateQuota(r *review.Report, q, old *corev1.ResourceQuota) {
 	spec := field.NewPath("spec")
 	validateAmounts(r, spec.Child("hard"), q.Spec.Hard)
 	validateAmounts(r, field.NewPath("status", "hard"), q.Status.Hard)
@@ -50,25 +52,25 @@ func validateQuota(r *review, q, old *corev1.ResourceQuota) {
 	scopes := spec.Child("scopes")
 	validateScopes(r, scopes, scopes, q.Spec.Scopes, q.Spec.Hard)
 	if old != nil && !sets.New(q.Spec.Scopes...).Equal(sets.New(old.Spec.Scopes...)) {
-		r.invalid(scopes, q.Spec.Scopes, "field is immutable")
+		r.Invalid(scopes, q.Spec.Scopes, "field is immutable")
 	}
 	if q.Spec.ScopeSelector != nil {
 		validateScopeSelector(r, spec.Child("scopeSelector", "matchExpressions"), q.Spec.ScopeSelector.MatchExpressions, q.Spec.Hard)
 	}
 }
 
-func validateAmounts(r *review, list *field.Path, amounts corev1.ResourceList) {
+func validateAmounts(r *review.Report, list *field.Path, amounts corev1.ResourceList) {
 	for _, name := range slices.Sorted(maps.Keys(amounts)) {
 		path, amount, class := list.Key(string(name)), amounts[name], classify(name)
-		r.text(path, string(name), validation.IsQualifiedName)
+		r.Text(path, string(name), validation.IsQualifiedName)
 		if class == unknownAmount {
-			r.invalid(path, name, "must be a standard quota resource or have a prefix, as in count/configmaps")
+			r.Invalid(path, name, "must be a standard quota resource or have a prefix, as in count/configmaps")
 		}
 		if amount.Sign() < 0 {
-			r.invalid(path, amount.String(), "must not be negative")
+			r.Invalid(path, amount.String(), "must not be negative")
 		}
 		if (class == objectCount || class == extendedCount) && amount.MilliValue()%1000 != 0 {
-			r.invalid(path, amount.String(), "must be an integer")
+			r.Invalid(path, amount.String(), "must be an integer")
 		}
 	}
 }
@@ -111,22 +113,22 @@ func classify(name corev1.ResourceName) amountClass {
 }
 
 // validateScopes reports an unknown scope at name, and all else at list.
-func validateScopes(r *review, list, name *field.Path, scopes []corev1.ResourceQuotaScope, hard corev1.ResourceList) {
+func validateScopes(r *review.Report, list, name *field.Path, scopes []corev1.ResourceQuotaScope, hard corev1.ResourceList) {
 	set := sets.New(scopes...)
 	for _, scope := range sets.List(set) {
 		if !knownScope(scope) {
-			r.invalid(name, scope, "is not a supported scope")
+			r.Invalid(name, scope, "is not a supported scope")
 			continue
 		}
 		for _, amount := range slices.Sorted(maps.Keys(hard)) {
 			if !scopeCovers(scope, amount) {
-				r.invalid(list, scope, "does not apply to "+string(amount))
+				r.Invalid(list, scope, "does not apply to "+string(amount))
 			}
 		}
 	}
 	if set.HasAll(corev1.ResourceQuotaScopeBestEffort, corev1.ResourceQuotaScopeNotBestEffort) ||
 		set.HasAll(corev1.ResourceQuotaScopeTerminating, corev1.ResourceQuotaScopeNotTerminating) {
-		r.invalid(list, scopes, "must not hold both a scope and its opposite")
+		r.Invalid(list, scopes, "must not hold both a scope and its opposite")
 	}
 }
 
@@ -154,22 +156,22 @@ func scopeCovers(scope corev1.ResourceQuotaScope, name corev1.ResourceName) bool
 	}
 }
 
-func validateScopeSelector(r *review, path *field.Path, terms []corev1.ScopedResourceSelectorRequirement, hard corev1.ResourceList) {
+func validateScopeSelector(r *review.Report, path *field.Path, terms []corev1.ScopedResourceSelectorRequirement, hard corev1.ResourceList) {
 	var scopes []corev1.ResourceQuotaScope
 	for _, term := range terms {
 		scopes = append(scopes, term.ScopeName)
 		if valuelessScope(term.ScopeName) && term.Operator != corev1.ScopeSelectorOpExists {
-			r.invalid(path.Child("operator"), term.Operator, "must be Exists for the scope "+string(term.ScopeName))
+			r.Invalid(path.Child("operator"), term.Operator, "must be Exists for the scope "+string(term.ScopeName))
 		}
 		switch term.Operator {
 		case corev1.ScopeSelectorOpIn, corev1.ScopeSelectorOpNotIn:
-			r.require(path.Child("values"), len(term.Values) > 0)
+			r.Require(path.Child("values"), len(term.Values) > 0)
 		case corev1.ScopeSelectorOpExists, corev1.ScopeSelectorOpDoesNotExist:
 			if len(term.Values) > 0 {
-				r.invalid(path.Child("values"), term.Values, "must be empty for the operator "+string(term.Operator))
+				r.Invalid(path.Child("values"), term.Values, "must be empty for the operator "+string(term.Operator))
 			}
 		default:
-			r.invalid(path.Child("operator"), term.Operator, "must be In, NotIn, Exists or DoesNotExist")
+			r.Invalid(path.Child("operator"), term.Operator, "must be In, NotIn, Exists or DoesNotExist")
 		}
 	}
 	validateScopes(r, path, path.Child("scopeName"), scopes, hard)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 func roleBindings() installers.Resource {
@@ -35,7 +37,7 @@ func clusterRoleBindings() installers.Resource {
 type binding = rbacv1.RoleBinding
 
 func bindingHooks() installers.Hooks {
-	return installers.Hooks{Default: native.Default(defaultBinding), Validate: validator(validateBinding)}
+	return installers.Hooks{Default: native.Default(defaultBinding), Validate: review.Hook(validateBinding)}
 }
 
 func defaultBinding(b, _ *binding) {
@@ -47,45 +49,45 @@ func defaultBinding(b, _ *binding) {
 	}
 }
 
-func validateBinding(r *review, b, old *binding) {
+func validateBinding(r *review.Report, b, old *binding) {
 	ref, namespaced := field.NewPath("roleRef"), b.Namespace != ""
-	oneOf(r, ref.Child("apiGroup"), b.RoleRef.APIGroup, rbacv1.GroupName)
+	review.OneOf(r, ref.Child("apiGroup"), b.RoleRef.APIGroup, rbacv1.GroupName)
 	if namespaced {
-		oneOf(r, ref.Child("kind"), b.RoleRef.Kind, "Role", "ClusterRole")
+		review.OneOf(r, ref.Child("kind"), b.RoleRef.Kind, "Role", "ClusterRole")
 	} else {
-		oneOf(r, ref.Child("kind"), b.RoleRef.Kind, "ClusterRole")
+		review.OneOf(r, ref.Child("kind"), b.RoleRef.Kind, "ClusterRole")
 	}
-	if r.require(ref.Child("name"), b.RoleRef.Name != "") {
-		r.text(ref.Child("name"), b.RoleRef.Name, content.IsPathSegmentName)
+	if r.Require(ref.Child("name"), b.RoleRef.Name != "") {
+		r.Text(ref.Child("name"), b.RoleRef.Name, content.IsPathSegmentName)
 	}
 	for i, subject := range b.Subjects {
 		validateSubject(r, field.NewPath("subjects").Index(i), subject, namespaced)
 	}
 	if old != nil && b.RoleRef != old.RoleRef {
-		r.invalid(ref, b.RoleRef, "cannot change roleRef") // deployment tools look for these words
+		r.Invalid(ref, b.RoleRef, "cannot change roleRef") // deployment tools look for these words
 	}
 }
 
-func validateSubject(r *review, path *field.Path, subject rbacv1.Subject, namespaced bool) {
-	named := r.require(path.Child("name"), subject.Name != "")
-	if !oneOf(r, path.Child("kind"), subject.Kind, rbacv1.ServiceAccountKind, rbacv1.UserKind, rbacv1.GroupKind) {
+func validateSubject(r *review.Report, path *field.Path, subject rbacv1.Subject, namespaced bool) {
+	named := r.Require(path.Child("name"), subject.Name != "")
+	if !review.OneOf(r, path.Child("kind"), subject.Kind, rbacv1.ServiceAccountKind, rbacv1.UserKind, rbacv1.GroupKind) {
 		return
 	}
 	if subject.Kind != rbacv1.ServiceAccountKind {
-		oneOf(r, path.Child("apiGroup"), subject.APIGroup, rbacv1.GroupName)
+		review.OneOf(r, path.Child("apiGroup"), subject.APIGroup, rbacv1.GroupName)
 		return
 	}
 	if named {
-		r.text(path.Child("name"), subject.Name, validation.IsDNS1123Subdomain)
+		r.Text(path.Child("name"), subject.Name, validation.IsDNS1123Subdomain)
 	}
-	oneOf(r, path.Child("apiGroup"), subject.APIGroup, corev1.GroupName)
-	r.require(path.Child("namespace"), namespaced || subject.Namespace != "")
+	review.OneOf(r, path.Child("apiGroup"), subject.APIGroup, corev1.GroupName)
+	r.Require(path.Child("namespace"), namespaced || subject.Namespace != "")
 }
 
 func bindingColumns() []installers.Column {
 	return []installers.Column{
-		column("Role", "The role that is granted.", func(b *binding) string { return b.RoleRef.Kind + "/" + b.RoleRef.Name }),
-		ageColumn(),
+		column.Of("Role", "The role that is granted.", func(b *binding) string { return b.RoleRef.Kind + "/" + b.RoleRef.Name }),
+		column.Age(),
 		subjectColumn("Users", rbacv1.UserKind),
 		subjectColumn("Groups", rbacv1.GroupKind),
 		subjectColumn("ServiceAccounts", rbacv1.ServiceAccountKind),
@@ -93,7 +95,7 @@ func bindingColumns() []installers.Column {
 }
 
 func subjectColumn(name, kind string) installers.Column {
-	return wide(column(name, "The subjects of the kind "+kind+".", func(b *binding) string {
+	return column.Wide(column.Of(name, "The subjects of the kind "+kind+".", func(b *binding) string {
 		var names []string
 		for _, subject := range b.Subjects {
 			switch {

@@ -13,6 +13,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 func secrets() installers.Resource {
@@ -22,13 +24,13 @@ func secrets() installers.Resource {
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.Secret](),
 			Columns: []installers.Column{
-				textColumn("Type", "What the secret holds.", "type"),
-				countColumn("Data", "The number of keys.", "data"),
-				ageColumn(),
+				column.Text("Type", "What the secret holds.", "type"),
+				column.Count("Data", "The number of keys.", "data"),
+				column.Age(),
 			},
 			SelectableFields: []installers.SelectableField{{Name: "type"}},
 		}},
-		Hooks: installers.Hooks{Default: native.Default(defaultSecret), Validate: validator(validateSecret)},
+		Hooks: installers.Hooks{Default: native.Default(defaultSecret), Validate: review.Hook(validateSecret)},
 	}
 }
 
@@ -44,37 +46,37 @@ func defaultSecret(s, _ *corev1.Secret) {
 	emptyNulls(s.Data)
 }
 
-func validateSecret(r *review, s, old *corev1.Secret) {
+func validateSecret(r *review.Report, s, old *corev1.Secret) {
 	data := field.NewPath("data")
 	if old != nil {
-		r.immutable(field.NewPath("type"), s.Type, old.Type)
+		r.Immutable(field.NewPath("type"), s.Type, old.Type)
 		if ptr.Deref(old.Immutable, false) {
-			r.forbid(field.NewPath("immutable"), !ptr.Deref(s.Immutable, false), frozen)
-			r.forbid(data, !maps.EqualFunc(s.Data, old.Data, bytes.Equal), frozen)
+			r.Forbid(field.NewPath("immutable"), !ptr.Deref(s.Immutable, false), frozen)
+			r.Forbid(data, !maps.EqualFunc(s.Data, old.Data, bytes.Equal), frozen)
 		}
 	}
 	if validateData(r, data, s.Data) > maxDataSize {
-		r.add(field.TooLong(data, "", maxDataSize))
+		r.Add(field.TooLong(data, "", maxDataSize))
 	}
 	validateSecretType(r, s)
 }
 
 // validateSecretType checks that s holds what its type promises.
-func validateSecretType(r *review, s *corev1.Secret) {
+func validateSecretType(r *review.Report, s *corev1.Secret) {
 	data := field.NewPath("data")
 	has := func(key string) bool { return s.Data[key] != nil }
-	require := func(key string) bool { return r.require(data.Key(key), has(key)) }
+	require := func(key string) bool { return r.Require(data.Key(key), has(key)) }
 	requireJSON := func(key string) {
 		// The decoder's error would quote the secret.
 		if require(key) && json.Unmarshal(s.Data[key], new(map[string]json.RawMessage)) != nil {
-			r.invalid(data.Key(key), field.OmitValueType{}, "must be a JSON object")
+			r.Invalid(data.Key(key), field.OmitValueType{}, "must be a JSON object")
 		}
 	}
 
 	switch s.Type {
 	case corev1.SecretTypeServiceAccountToken:
 		const key = corev1.ServiceAccountNameKey
-		r.require(field.NewPath("metadata", "annotations").Key(key), s.Annotations[key] != "")
+		r.Require(field.NewPath("metadata", "annotations").Key(key), s.Annotations[key] != "")
 	case corev1.SecretTypeDockercfg:
 		requireJSON(corev1.DockerConfigKey)
 	case corev1.SecretTypeDockerConfigJson:
@@ -85,12 +87,12 @@ func validateSecretType(r *review, s *corev1.Secret) {
 			require(corev1.BasicAuthPasswordKey)
 		}
 	case corev1.SecretTypeSSHAuth:
-		r.require(data.Key(corev1.SSHAuthPrivateKey), len(s.Data[corev1.SSHAuthPrivateKey]) > 0)
+		r.Require(data.Key(corev1.SSHAuthPrivateKey), len(s.Data[corev1.SSHAuthPrivateKey]) > 0)
 	case corev1.SecretTypeTLS:
 		require(corev1.TLSCertKey)
 		require(corev1.TLSPrivateKeyKey)
 		if _, err := tls.X509KeyPair(s.Data[corev1.TLSCertKey], s.Data[corev1.TLSPrivateKeyKey]); err != nil {
-			r.warn(err.Error())
+			r.Warn(err.Error())
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 // services describes the kind. The server itself fills in a Service's IP
@@ -25,16 +27,16 @@ func services() installers.Resource {
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.Service](), Status: true,
 			Columns: []installers.Column{
-				textColumn("Type", "How the service is exposed.", "spec", "type"),
-				column("Cluster-IP", "The allocated address.", func(s *corev1.Service) string { return cmp.Or(s.Spec.ClusterIP, none) }),
-				column("External-IP", "The addresses for outside clients.", externalIPCell),
-				column("Port(s)", "Each port, with its node port and protocol.", servicePortsCell),
-				ageColumn(),
-				wide(column("Selector", "The labels of the backends.", func(s *corev1.Service) string { return labels.FormatLabels(s.Spec.Selector) })),
+				column.Text("Type", "How the service is exposed.", "spec", "type"),
+				column.Of("Cluster-IP", "The allocated address.", func(s *corev1.Service) string { return cmp.Or(s.Spec.ClusterIP, column.None) }),
+				column.Of("External-IP", "The addresses for outside clients.", externalIPCell),
+				column.Of("Port(s)", "Each port, with its node port and protocol.", servicePortsCell),
+				column.Age(),
+				column.Wide(column.Of("Selector", "The labels of the backends.", func(s *corev1.Service) string { return labels.FormatLabels(s.Spec.Selector) })),
 			},
 			SelectableFields: []installers.SelectableField{{Name: "spec.clusterIP"}, {Name: "spec.type"}},
 		}},
-		Hooks: installers.Hooks{Default: defaultService, Validate: validator(validateService)},
+		Hooks: installers.Hooks{Default: defaultService, Validate: review.Hook(validateService)},
 	}
 }
 
@@ -69,7 +71,7 @@ func externalIPCell(s *corev1.Service) string {
 		}
 		return cmp.Or(strings.Join(append(sets.List(ingress.Delete("")), s.Spec.ExternalIPs...), ","), "<pending>")
 	default:
-		return cmp.Or(strings.Join(s.Spec.ExternalIPs, ","), none)
+		return cmp.Or(strings.Join(s.Spec.ExternalIPs, ","), column.None)
 	}
 }
 
@@ -82,5 +84,5 @@ func servicePortsCell(s *corev1.Service) string {
 			ports = append(ports, fmt.Sprintf("%d/%s", port.Port, port.Protocol))
 		}
 	}
-	return cmp.Or(strings.Join(ports, ","), none)
+	return cmp.Or(strings.Join(ports, ","), column.None)
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/internal/native/column"
+	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
 func serviceAccounts() installers.Resource {
@@ -13,12 +15,12 @@ func serviceAccounts() installers.Resource {
 		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, ReturnDeleted: true, NoGeneration: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.ServiceAccount](),
-			Columns: []installers.Column{countColumn("Secrets", "The number of secrets listed.", "secrets"), ageColumn()},
+			Columns: []installers.Column{column.Count("Secrets", "The number of secrets listed.", "secrets"), column.Age()},
 		}},
 		Hooks: installers.Hooks{
 			Default: native.Default(defaultServiceAccount),
 			// There is nothing to check beyond what all built-in kinds share.
-			Validate: validator(func(_ *review, _, _ *corev1.ServiceAccount) {}),
+			Validate: review.Hook(func(_ *review.Report, _, _ *corev1.ServiceAccount) {}),
 		},
 	}
 }

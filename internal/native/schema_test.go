@@ -92,8 +92,8 @@ func TestSchema_IsDescribed(t *testing.T) {
 }
 
 func TestSchema_SaysHowToAddAType(t *testing.T) {
-	if _, err := Format[corev1.Pod]().Schema(); err == nil || !strings.Contains(err.Error(), "go generate") {
-		t.Errorf("Schema of a Pod = %v, want an error with the way out", err)
+	if _, err := Format[corev1.Binding]().Schema(); err == nil || !strings.Contains(err.Error(), "go generate") {
+		t.Errorf("Schema of a Binding = %v, want an error with the way out", err)
 	}
 }
 

@@ -1,4 +1,5 @@
-package kube
+// Package column builds the table columns of Kubernetes' own kinds.
+package column
 
 import (
 	"fmt"
@@ -16,39 +17,39 @@ import (
 
 // What a cell shows in place of a value.
 const (
-	none    = "<none>"
-	unknown = "<unknown>"
-	unset   = "<unset>"
+	None    = "<none>"
+	Unknown = "<unknown>"
+	Unset   = "<unset>"
 )
 
-// column computes a column from the typed object, which has no metadata.
-func column[T any](name, description string, cell func(*T) string) installers.Column {
+// Of computes a column from the typed object, which has no metadata.
+func Of[T any](name, description string, cell func(*T) string) installers.Column {
 	return installers.Column{Name: name, Type: "string", Description: description, Cell: func(obj *unstructured.Unstructured) string {
-		typed, err := decodeBody[T](obj)
+		typed, err := DecodeBody[T](obj)
 		if err != nil {
-			return unknown
+			return Unknown
 		}
 		return cell(typed)
 	}}
 }
 
-// decodeBody decodes all of obj but its metadata, which is often the most of it.
-func decodeBody[T any](obj *unstructured.Unstructured) (*T, error) {
+// DecodeBody decodes all of obj but its metadata, which is often the most of it.
+func DecodeBody[T any](obj *unstructured.Unstructured) (*T, error) {
 	body := maps.Clone(obj.Object)
 	delete(body, "metadata")
 	return native.Decode[T](&unstructured.Unstructured{Object: body})
 }
 
-// textColumn shows the string at path, or nothing.
-func textColumn(name, description string, path ...string) installers.Column {
+// Text shows the string at path, or nothing.
+func Text(name, description string, path ...string) installers.Column {
 	return installers.Column{Name: name, Type: "string", Description: description, Cell: func(obj *unstructured.Unstructured) string {
 		text, _, _ := unstructured.NestedString(obj.Object, path...)
 		return text
 	}}
 }
 
-// countColumn shows how many entries the given top-level fields hold in all.
-func countColumn(name, description string, fields ...string) installers.Column {
+// Count shows how many entries the given top-level fields hold in all.
+func Count(name, description string, fields ...string) installers.Column {
 	return installers.Column{Name: name, Type: "integer", Description: description, Cell: func(obj *unstructured.Unstructured) string {
 		count := 0
 		for _, f := range fields {
@@ -63,32 +64,34 @@ func countColumn(name, description string, fields ...string) installers.Column {
 	}}
 }
 
-func ageColumn() installers.Column {
+// Age shows the time since the object was created.
+func Age() installers.Column {
 	return installers.Column{Name: "Age", Type: "string", Description: "The time since the object was created.", Cell: func(obj *unstructured.Unstructured) string {
-		return since(obj.GetCreationTimestamp().Time)
+		return Since(obj.GetCreationTimestamp().Time)
 	}}
 }
 
-// wide shows c only with -o wide.
-func wide(c installers.Column) installers.Column {
+// Wide shows c only with -o wide.
+func Wide(c installers.Column) installers.Column {
 	c.Priority = 1
 	return c
 }
 
-func since(t time.Time) string {
+// Since returns the time since t, as kubectl shows an age.
+func Since(t time.Time) string {
 	if t.IsZero() {
-		return unknown
+		return Unknown
 	}
 	return duration.HumanDuration(time.Since(t))
 }
 
-// maxListed is how many items a cell names before it counts the rest.
-const maxListed = 3
+// MaxListed is how many items a cell names before it counts the rest.
+const MaxListed = 3
 
-// abridge lists the first few of total items.
-func abridge(items []string, total int) string {
-	if total > maxListed {
-		return fmt.Sprintf("%s + %d more...", strings.Join(items[:maxListed], ","), total-maxListed)
+// Abridge lists the first few of total items.
+func Abridge(items []string, total int) string {
+	if total > MaxListed {
+		return fmt.Sprintf("%s + %d more...", strings.Join(items[:MaxListed], ","), total-MaxListed)
 	}
 	return strings.Join(items, ",")
 }
