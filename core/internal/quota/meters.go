@@ -34,7 +34,8 @@ const (
 // this server has, such as cpu.
 func meterOf(table *catalog.Table, name corev1.ResourceName) meter {
 	switch name {
-	case corev1.ResourceConfigMaps, corev1.ResourceSecrets, corev1.ResourceServices, corev1.ResourceQuotas:
+	case corev1.ResourceConfigMaps, corev1.ResourceSecrets, corev1.ResourceServices, corev1.ResourceQuotas,
+		corev1.ResourcePods, corev1.ResourceReplicationControllers, corev1.ResourcePersistentVolumeClaims:
 		return meter(countPrefix + name)
 	case corev1.ResourceServicesNodePorts, corev1.ResourceServicesLoadBalancers:
 		return meter(name)

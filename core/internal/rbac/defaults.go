@@ -39,6 +39,8 @@ func defaultRoles() []*rbacv1.ClusterRole {
 		plainRole("system:aggregate-to-view", "view",
 			allow(read, "", "configmaps", "endpoints", "events", "namespaces", "namespaces/status",
 				"resourcequotas", "resourcequotas/status", "serviceaccounts", "services", "services/status"),
+			allow(read, "", "limitranges"), // of the optional workloads, the two that edit may not write
+			allow(read, "apps", "controllerrevisions"),
 			allow(read, "discovery.k8s.io", "endpointslices"),
 			allow(read, "events.k8s.io", "events")),
 		plainRole("system:aggregate-to-edit", "edit",

@@ -9,10 +9,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
-	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
 )
 
@@ -23,14 +23,15 @@ func ScaleShape() Shape {
 
 // ScaleOf returns obj as its scale subresource shows it.
 func ScaleOf(v *catalog.Version, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	scale, errs := readScale(v.Scale, obj)
+	scale, errs := readScale(v, obj)
 	if len(errs) > 0 {
 		return nil, apierrors.NewInvalid(v.GVK.GroupKind(), obj.GetName(), errs)
 	}
 	return native.Encode(scale)
 }
 
-func readScale(paths *installers.Scale, obj *unstructured.Unstructured) (*autoscalingv1.Scale, field.ErrorList) {
+func readScale(v *catalog.Version, obj *unstructured.Unstructured) (*autoscalingv1.Scale, field.ErrorList) {
+	paths := v.Scale
 	var errs field.ErrorList
 	replicas := func(path string) int32 {
 		value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, splitPath(path)...)
@@ -51,12 +52,32 @@ func readScale(paths *installers.Scale, obj *unstructured.Unstructured) (*autosc
 	}
 	if path := paths.LabelSelectorPath; path != "" {
 		value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, splitPath(path)...)
+		if selector, ok := value.(map[string]any); ok && v.Resource.Source.Origin != catalog.CRD {
+			value = selectorText(selector)
+		}
 		var ok bool
 		if scale.Status.Selector, ok = value.(string); value != nil && !ok {
 			errs = append(errs, field.Invalid(field.NewPath(path), value, "should be a string"))
 		}
 	}
 	return scale, errs
+}
+
+// selectorText spells out a map of labels or a LabelSelector. It is empty for a
+// malformed one, which is for the kind's own validation to refuse.
+func selectorText(selector map[string]any) string {
+	if set, _, err := unstructured.NestedStringMap(selector); err == nil {
+		return labels.Set(set).String()
+	}
+	typed, err := native.Decode[metav1.LabelSelector](&unstructured.Unstructured{Object: selector})
+	if err != nil {
+		return ""
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(typed)
+	if err != nil {
+		return ""
+	}
+	return parsed.String()
 }
 
 // UpdateScale is Update for the scale subresource: edit gets and returns a Scale.

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/store"
@@ -58,6 +59,7 @@ type Write struct {
 
 	record    *store.Record // what Old was read from
 	generated string        // the name, if the server made it up
+	uid       types.UID     // of a new object, once it has been drawn
 	mayUpdate bool          // a create that would have been an update, had the object been there
 	// keepVersion stores the object in Ref.Version, which spares a conversion.
 	keepVersion bool

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -87,12 +88,20 @@ func (w *Write) resetSystemFields() {
 func (w *Write) fillSystemFields() {
 	w.resetSystemFields() // again, since a hook has had the object
 	if w.Old == nil {
-		w.Object.SetUID(uuid.NewUUID())
+		w.Object.SetUID(w.newUID())
 		w.Object.SetCreationTimestamp(metav1.NewTime(w.View.registry.now()))
 	}
 	if !w.Ref.Version.Resource.Conventions.NoGeneration && (w.Old == nil || w.specChanged()) {
 		w.Object.SetGeneration(w.Object.GetGeneration() + 1)
 	}
+}
+
+// newUID returns the UID of the object that is being created.
+func (w *Write) newUID() types.UID {
+	if w.uid == "" {
+		w.uid = uuid.NewUUID()
+	}
+	return w.uid
 }
 
 func (w *Write) specChanged() bool {

@@ -74,8 +74,8 @@ func (w *Write) validateSchema(ctx context.Context) (field.ErrorList, error) {
 	default:
 		errs = parsed.Validate(ctx, w.Object.Object, w.Old.Object)
 	}
-	if scale := w.Ref.Version.Scale; scale != nil {
-		_, scaleErrs := readScale(scale, w.Object)
+	if w.Ref.Version.Scale != nil {
+		_, scaleErrs := readScale(w.Ref.Version, w.Object)
 		errs = append(errs, scaleErrs...)
 	}
 	return errs, ctx.Err()

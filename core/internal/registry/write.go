@@ -162,6 +162,10 @@ func (w *Write) normalize(ctx context.Context) error {
 	}
 	w.generateName()
 	if hook := w.Ref.Version.Resource.Hooks.Default; hook != nil && !w.Options.SkipHooks {
+		if w.Old == nil {
+			w.Object.SetUID(w.newUID()) // a Job's selector is made of it
+			defer func() { w.Object.SetUID("") }()
+		}
 		if err := hook(ctx, &w.Change); err != nil {
 			return w.refusal(err)
 		}
