@@ -13,7 +13,7 @@ import (
 // have no side effects.
 type Hooks struct {
 	// Default fills in Change.Object on a create or an update, after the
-	// schema's defaults. On a create it may assign the name.
+	// schema's defaults. On a create it sees the UID, and may assign the name.
 	Default func(context.Context, *Change) error
 	// Validate refuses a create or an update that the schema allows. A
 	// *field.Error, or several joined or aggregated, becomes a 422 with one
@@ -22,6 +22,9 @@ type Hooks struct {
 	// Convert returns objs in another API version, in the same order. It may
 	// change them in place. Without it, versions differ only in name.
 	Convert func(ctx context.Context, objs []*unstructured.Unstructured, apiVersion string) ([]*unstructured.Unstructured, error)
+	// Self answers a get of the name ~ with the object that stands for the caller,
+	// in the storage version. No object can then have that name.
+	Self func(context.Context) (*unstructured.Unstructured, error)
 
 	// Reconcile makes the world match obj, which is in the storage version. It
 	// runs after each change outside status, and for every object at start-up;

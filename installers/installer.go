@@ -16,6 +16,8 @@ import (
 	"log/slog"
 	"net/http"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/outrigger-project/outrigger/filters/request"
 )
 
@@ -35,12 +37,15 @@ func (f APIInstallFunc) InstallAPI(ctx context.Context, c *Container) ([]string,
 	return f(ctx, c)
 }
 
-// Container collects what an installer adds. The server sets the first three
+// Container collects what an installer adds. The server sets the first four
 // fields, the installer appends to the others, and the server reads them once
 // InstallAPI has returned.
 type Container struct {
 	// Client calls the API. A plugin calls as system:plugin:NAME.
 	Client *Client
+	// User is the name under which Client calls, by which a hook can tell the
+	// installer's own writes.
+	User string
 	// Log writes to the server's log.
 	Log *slog.Logger
 	// Settings holds the settings of a plugin's NAME.yaml, as JSON, or is nil.
@@ -48,10 +53,12 @@ type Container struct {
 
 	Resources       []Resource
 	Routes          []Route
+	Aliases         []Alias
 	Admission       []Admission
 	Authenticators  []Authenticator
 	ReadinessChecks []Check
 	Tasks           []Task
+	Observers       []Observer
 	// Cleanups run in reverse order when the installer is taken down, after its
 	// tasks have ended. They also run when InstallAPI fails.
 	Cleanups []func(context.Context) error
@@ -65,6 +72,17 @@ type Route struct {
 	Handler http.Handler
 	// LongRunning lifts the request deadline, for a route that streams.
 	LongRunning bool
+}
+
+// Alias serves the resources of some API groups under one more path, with no
+// group in it. A request there is authorized, limited and audited as one for the
+// resource's own path.
+type Alias struct {
+	// Path is like /legacy/v1. Its last segment is the apiVersion that objects
+	// have there, in requests and in replies.
+	Path string
+	// Groups are searched in order for the resource that a request names.
+	Groups []schema.GroupVersion
 }
 
 // Authenticator recognizes bearer tokens.
@@ -88,4 +106,18 @@ type Task struct {
 	// Run works until it is done or ctx ends. If it fails, the error is logged
 	// and it is run again, with backoff.
 	Run func(context.Context) error
+}
+
+// Observer follows the objects of any resource that the installer may list and
+// watch. The server does the watching, so a plugin can sleep between changes.
+type Observer struct {
+	Name     string
+	Resource schema.GroupVersionResource
+	// Labels, if set, is a selector that picks the objects.
+	Labels string
+	// Changed is called for every object at start-up, and for each that is then
+	// created, changed or deleted. It reads the present state for itself: changes
+	// may be merged into one call. It never runs twice at once for one object,
+	// and gets a minute. If it fails, it is run again, with backoff.
+	Changed func(ctx context.Context, namespace, name string) error
 }

@@ -20,6 +20,7 @@ import (
 //	pattern:"^[a-z]+$" format:"ipv4"
 //	minItems:"1" maxItems:"8"           for a list or a map
 //	listType:"set" listKeys:"name"      what makes a list's items distinct
+//	patchStrategy:"merge" patchMergeKey:"name"   for strategic merge patches
 //	rule:"self > 0" message:"Why."      in CEL
 //	column:"MTU" column:"MTU,wide"      for kubectl get
 //	selectable:"true"                   for field selectors

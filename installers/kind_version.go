@@ -1,14 +1,11 @@
 package installers
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"github.com/outrigger-project/outrigger/installers/internal/structs"
 )
 
 // KindVersion is a further API version of a kind. Convert makes one.
@@ -73,14 +70,5 @@ func convert[A, B, C, D any](in *Object[A, B], fill func(*Object[A, B], *Object[
 
 // decode leaves out the values that do not fit the Go types, and lists them.
 func decode[Spec, Status any](u *unstructured.Unstructured) (*Object[Spec, Status], field.ErrorList, error) {
-	obj := &Object[Spec, Status]{}
-	data, err := json.Marshal(u.Object)
-	if err == nil && obj.UnmarshalJSON(data) == nil {
-		return obj, nil, nil
-	}
-	fitting, misfits := structs.Misfits(reflect.TypeFor[wireObject[Spec, Status]](), u.DeepCopy().Object, nil)
-	if data, err = json.Marshal(fitting); err == nil {
-		err = obj.UnmarshalJSON(data)
-	}
-	return obj, misfits, err
+	return decodeFitting[Object[Spec, Status]](u, reflect.TypeFor[wireObject[Spec, Status]]())
 }

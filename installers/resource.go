@@ -23,6 +23,9 @@ type Resource struct {
 	ShortNames         []string
 	Categories         []string
 	Namespaced         bool
+	// NameIsNamespace says that each object of a cluster-scoped resource stands
+	// for the namespace of its name, whose roles then apply to requests for it.
+	NameIsNamespace bool
 
 	// Versions holds at least one version.
 	Versions []Version
@@ -80,7 +83,8 @@ const (
 )
 
 // Conventions are the points on which Kubernetes' own kinds differ from one
-// another. The zero value behaves as a custom resource does.
+// another. The zero value behaves as a custom resource does. A virtual resource
+// can have CreateOnUpdate and StrategicMerge.
 type Conventions struct {
 	// CreateOnUpdate lets a PUT create the object.
 	CreateOnUpdate bool
@@ -98,6 +102,13 @@ type Conventions struct {
 	// NoGarbageCollection keeps the garbage collector away: the objects outlive
 	// their owners, and never get an orphan or foreground finalizer.
 	NoGarbageCollection bool
+	// StatusOnCreate keeps the status that a new object is sent with, although
+	// there is a subresource for it.
+	StatusOnCreate bool
+	// StatusOnUpdate lets an update of the object itself carry a status, although
+	// there is a subresource for it. Hooks.Default must put back what may not
+	// change that way. What does change raises the generation.
+	StatusOnUpdate bool
 }
 
 // Version describes one API version of a resource.
@@ -139,7 +150,8 @@ type Native struct {
 }
 
 // Scale says where an object keeps what the scale subresource shows. The paths
-// are like .spec.replicas, and the last one is optional.
+// are like .spec.replicas, and the last one is optional. It leads to text, a map
+// of labels or a metav1.LabelSelector.
 type Scale struct {
 	SpecReplicasPath   string
 	StatusReplicasPath string
@@ -159,6 +171,9 @@ type Column struct {
 	Priority int32
 	// JSONPath finds the value, as in .spec.mtu.
 	JSONPath string
+	// Expression computes the value instead, in CEL, from the object self and the
+	// time now. If it fails, as on a field that is absent, the cell is empty.
+	Expression string
 	// Cell computes the value instead, as text of the column's Type. Plugins
 	// cannot use it, since reads must not depend on their process.
 	Cell func(*unstructured.Unstructured) string
@@ -170,6 +185,8 @@ type SelectableField struct {
 	Name string
 	// Path is where it lies, with dots between the fields. The default is Name.
 	Path string
+	// Unset is what an object that lacks the field matches, as in false.
+	Unset string
 }
 
 // Subresource is a virtual resource below an object, as in builds/NAME/log.
@@ -181,4 +198,8 @@ type Subresource struct {
 	Format
 	// Storage may have Get, Create, Update, Delete and Connect.
 	Storage Storage
+	// SecretPath says that what follows the subresource in a path is a credential,
+	// which Storage.Connect checks. It is kept out of logs and errors, and Connect
+	// is called even if the parent is missing, so that a guess reveals nothing.
+	SecretPath bool
 }

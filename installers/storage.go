@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -12,6 +14,9 @@ import (
 // the verbs whose functions are set, and patch if both Get and Update are. The
 // server checks bodies against the schema, applies selectors and prints tables.
 // It may change the objects that it is given, so return copies.
+//
+// Get, List, Create and Update can answer with a Status in the place of an
+// object, by returning Success.
 type Storage struct {
 	// Get returns one object, or an apierrors NotFound.
 	Get func(context.Context, Request) (*unstructured.Unstructured, error)
@@ -45,6 +50,14 @@ type Request struct {
 	ResourceVersion string
 	// DryRun asks for the reply with nothing changed.
 	DryRun bool
+	// Propagation is what a Delete asks to be done with dependents, or is empty.
+	Propagation metav1.DeletionPropagation
+}
+
+// Success returns the error by which a Storage answers with a Status of success.
+// The code is from 200 to 299.
+func Success(code int32, message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusSuccess, Code: code, Message: message}}
 }
 
 // Event is one change of a virtual resource.

@@ -20,7 +20,7 @@ type Info struct {
 	// Impersonator is who signed in, if they then asked to act as User.
 	Impersonator *User
 	// Path is the decoded URL path, and Query the strictly parsed query, which
-	// is nil if there is none.
+	// is nil if there is none. A credential in the path is masked in Path.
 	Path  string
 	Query url.Values
 
@@ -42,6 +42,10 @@ type Info struct {
 	Name string
 	// Rest is what follows the subresource in the path, without its first slash.
 	Rest string
+
+	// Alias is the prefix, such as /legacy/v1, by which the path reached the
+	// resource, or is empty if it is the resource's own.
+	Alias string
 
 	// AuthorizedIn is the namespace whose roles apply: Namespace, unless the
 	// namespacing filter found that the object's own name is one.
@@ -70,6 +74,11 @@ const (
 	// GroupMasters may do everything, whatever the stored roles say.
 	GroupMasters = "system:masters"
 )
+
+// ExtraScopes is the key in User.Extra that confines a credential. Its values name
+// ClusterRoles, as ROLE or as NAMESPACE/ROLE. A request is then allowed only if one
+// of them allows it, in that namespace if it names one, and the user may make it too.
+const ExtraScopes = "outrigger.io/scopes"
 
 type infoKey struct{}
 

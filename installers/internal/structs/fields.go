@@ -22,6 +22,9 @@ type member struct {
 
 func (m member) blank() bool { return m.Name == "_" }
 
+// optionalByComment is true of Kubernetes' own types, which say in comments what is required.
+func (m member) optionalByComment() bool { return strings.HasPrefix(m.owner.PkgPath(), "k8s.io/") }
+
 func (m member) String() string { return cmp.Or(m.owner.Name(), "struct") + "." + m.Name }
 
 // IsEmpty reports whether t is a struct with no fields.

@@ -215,7 +215,7 @@ func (d *Description) addMember(parent Schema, m member, path string) error {
 		DefaultToEmpty(s)
 	}
 	_, defaulted := s["default"]
-	SetProperty(parent, m.name, s, !m.optional && !defaulted)
+	SetProperty(parent, m.name, s, !m.optional && !defaulted && !m.optionalByComment())
 	return nil
 }
 

@@ -70,6 +70,11 @@ func applyTag(s Schema, goType reflect.Type, t tag) (err error) {
 		return addRule(s, t)
 	case "listType", "listKeys":
 		return setListType(s, t)
+	case "patchStrategy":
+		s["x-kubernetes-patch-strategy"] = t.value
+	case "patchMergeKey":
+		s["x-kubernetes-patch-merge-key"] = t.value
+		return needType(s, "array")
 	case "json", "column", "selectable":
 	default:
 		if meant := intendedTag(t.key); meant != "" {

@@ -27,7 +27,7 @@ func intendedTag(key string) string {
 		return ""
 	}
 	for known := range strings.FieldsSeq("json doc default enum min max minLength maxLength minItems maxItems " +
-		"pattern format rule message listType listKeys column selectable") {
+		"pattern format rule message listType listKeys patchStrategy patchMergeKey column selectable") {
 		if oneSlipApart(key, strings.ToLower(known)) {
 			return known
 		}

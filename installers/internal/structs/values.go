@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -60,6 +61,9 @@ func isLeaf(t reflect.Type) bool {
 }
 
 func decodeAs(t reflect.Type, value any) error {
+	if t == reflect.TypeFor[resource.Quantity]() && MayStall(value) {
+		return errHugeQuantity
+	}
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err

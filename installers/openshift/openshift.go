@@ -1,0 +1,22 @@
+// Package openshift serves the APIs of an OpenShift master, as oc expects them.
+// Each area is a package below this one, and can be installed without the rest.
+package openshift
+
+import (
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/bootstrap"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+)
+
+// Config holds the settings of each area. The zero value works. It reaches the
+// plugin as JSON, so a field that cannot is tagged json:"-".
+type Config struct {
+	Bootstrap bootstrap.Config
+}
+
+// New returns an installer of every area.
+func New(cfg Config) installers.APIInstaller {
+	return kit.All(
+		bootstrap.New(cfg.Bootstrap),
+	)
+}
