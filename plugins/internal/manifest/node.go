@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/outrigger-project/outrigger/internal/yamltext"
 )
 
 // reader takes in one value of the document.
@@ -92,7 +94,7 @@ func asJSON(into *json.RawMessage) reader {
 		keepText(n)
 		var value any
 		if err := n.Decode(&value); err != nil {
-			return syntaxError(err)
+			return yamltext.Reword(err)
 		}
 		if *into, err = json.Marshal(value); err != nil {
 			return at(n, "this cannot be passed on as JSON: %w", err)

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/outrigger-project/outrigger/internal/textfile"
+	"github.com/outrigger-project/outrigger/internal/yamltext"
 )
 
 const (
@@ -62,7 +64,7 @@ func parse(text []byte) (m Manifest, err error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return m, tuningErr
 		} else if err != nil {
-			return m, locate(text)
+			return m, cmp.Or(yamltext.Check(text), err)
 		}
 		root := document.Content[0]
 		if isNull(root) {

@@ -1,4 +1,5 @@
-package manifest
+// Package yamltext says where a YAML file that somebody typed goes wrong.
+package yamltext
 
 import (
 	"bytes"
@@ -12,19 +13,14 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// syntaxError words the library's errors like ours.
-func syntaxError(err error) error {
-	if several, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return errors.New(several.Errors[0])
-	}
-	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-}
-
-// locate returns the syntax error in text, at the first line that brings it
+// Check returns the syntax error in text, if any, at the first line that brings it
 // about. The library names no line, the one before, or where the block began.
-func locate(text []byte) error {
+func Check(text []byte) error {
 	lines := slices.Collect(bytes.Lines(text))
 	problem := syntaxProblem(lines)
+	if problem == "" {
+		return nil
+	}
 	i := sort.Search(len(lines)-1, func(i int) bool { return syntaxProblem(lines[:i+1]) == problem })
 	if strings.HasPrefix(problem, "line ") {
 		_, problem, _ = strings.Cut(problem, ": ")
@@ -43,7 +39,15 @@ func syntaxProblem(lines [][]byte) string {
 		if err := decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
 			return ""
 		} else if err != nil {
-			return syntaxError(err).Error()
+			return Reword(err).Error()
 		}
 	}
+}
+
+// Reword makes one of the library's errors read like ours.
+func Reword(err error) error {
+	if several, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return errors.New(several.Errors[0])
+	}
+	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 }

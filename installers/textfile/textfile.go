@@ -1,0 +1,26 @@
+// Package textfile reads the files that people type as the server reads its own,
+// whichever editor saved them.
+package textfile
+
+import (
+	"fmt"
+
+	"github.com/outrigger-project/outrigger/internal/textfile"
+	"github.com/outrigger-project/outrigger/internal/yamltext"
+)
+
+// Read returns a file of up to 16 MiB as UTF-8, with LF line ends and no byte order
+// mark. It takes UTF-8, and UTF-16 that starts with a mark. Its errors name the file.
+func Read(path string) ([]byte, error) { return textfile.Read(path) }
+
+// ReadYAML is Read for YAML or JSON. It refuses bad syntax, and names the line.
+func ReadYAML(path string) ([]byte, error) {
+	text, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := yamltext.Check(text); err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return text, nil
+}

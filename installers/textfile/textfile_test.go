@@ -1,0 +1,29 @@
+package textfile_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/outrigger-project/outrigger/installers/textfile"
+)
+
+func TestReadYAML_CleansTheTextOrNamesTheLine(t *testing.T) {
+	for content, want := range map[string]string{
+		"\xef\xbb\xbfa: 1\r\n":      `"a: 1\n" <nil>`,
+		"{\n\t\"a\": 1\n}":          `<nil>`,
+		"a: b: c\n":                 "typed.yaml: line 1: mapping values are not allowed",
+		"a: 1\r\n\r\nb:\r\n\t- c\n": "typed.yaml: line 4: found character that cannot start any token; indent with spaces",
+	} {
+		path := filepath.Join(t.TempDir(), "typed.yaml")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		text, err := textfile.ReadYAML(path)
+		if got := fmt.Sprintf("%q %v", text, err); !strings.Contains(got, want) {
+			t.Errorf("ReadYAML(%q) = %s, want %s", content, got, want)
+		}
+	}
+}
