@@ -1,0 +1,51 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+)
+
+// Home is the folder for the programs that are built and, by default, the servers' data.
+// It lies in the repository, since the temporary folder is often not on a disk.
+func Home() string { return filepath.Join(root(), "bin", "bench") }
+
+func root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", "..", "..")
+}
+
+// program is a main package of one of the repository's modules.
+type program struct {
+	name, module, pkg string
+	cgo               bool
+}
+
+// build strips the program, as a release would.
+func (p program) build(ctx context.Context) (string, error) {
+	path := filepath.Join(Home(), p.name)
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, p.pkg)
+	cmd.Dir = filepath.Join(root(), p.module)
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+	if p.cgo {
+		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build %s: %w\n%s", p.name, err, out)
+	}
+	return path, nil
+}
+
+// unless builds the program if no finished one is named.
+func (p program) unless(ctx context.Context, finished string) (string, error) {
+	if finished == "" {
+		return p.build(ctx)
+	}
+	if _, err := os.Stat(finished); err != nil {
+		return "", fmt.Errorf("find %s: %w", p.name, err)
+	}
+	return filepath.Abs(finished)
+}
