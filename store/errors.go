@@ -22,6 +22,9 @@ var (
 	// ErrLocked is the ErrUnavailable of secret records while their key file is
 	// missing or wrong. It lasts until someone mends that.
 	ErrLocked = fmt.Errorf("the encrypted part of the %w", ErrUnavailable)
+	// ErrFull is the ErrUnavailable of a commit for which there is no room. Reads
+	// go on, and so do the commits that UsesReserve picks.
+	ErrFull = fmt.Errorf("the store is full%.0w", ErrUnavailable)
 )
 
 // ConflictError reports the first op of a transaction whose condition failed.
