@@ -7,6 +7,8 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 # is, and so is whatever a test builds: the dependencies compile twice, no more.
 RACE_TEST = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -exec 'env CGO_ENABLED=0'
 export CGO_ENABLED := 0
+# gRPC's tracing page runs a template, which makes the linker keep every method: 8 MiB.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
 
 # Go's cache cannot see into the programs that tests build, which takes long the first time.
 TEST_ARGS = -count=1 -timeout=30m $(TESTFLAGS)

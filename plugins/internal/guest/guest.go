@@ -8,13 +8,15 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"os"
+	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"syscall"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,24 +45,33 @@ func Run(all []installers.APIInstaller) {
 		_, _ = io.Copy(io.Discard, os.NewFile(wire.LifelineFD, "lifeline")) // any end is the end
 		os.Exit(1)
 	}()
-	plugin.Serve(&plugin.ServeConfig{
-		HandshakeConfig: wire.Handshake(),
-		Plugins:         wire.Plugins(&server{installers: all, stdout: os.Stdout, stderr: os.Stderr}),
-		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: os.Stderr}),
-		GRPCServer: func(opts []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(opts,
-				grpc.MaxRecvMsgSize(wire.MaxMessage),
-				grpc.StaticStreamWindowSize(wire.Window),
-				grpc.StaticConnWindowSize(wire.Window),
-				grpc.NumStreamWorkers(streamWorkers))...)
-		},
-	})
+	fmt.Fprintln(os.Stderr, "serve the plugin protocol:", serve(&server{installers: all}))
+	os.Exit(1)
+}
+
+// serve answers go-plugin's client, and returns only on a failure. It stands in for
+// plugin.Serve, which links net/rpc's server: that finds methods by reflection, so
+// the linker would have to keep them all, a fifth of the program.
+func serve(s *server) error {
+	socket := filepath.Join(os.Getenv(plugin.EnvUnixSocketDir), "grpc.sock")
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the host says when to stop; Ignore would pass to children
+	rpc := grpc.NewServer(
+		grpc.MaxRecvMsgSize(wire.MaxMessage),
+		grpc.StaticStreamWindowSize(wire.Window),
+		grpc.StaticConnWindowSize(wire.Window),
+		grpc.NumStreamWorkers(streamWorkers))
+	pb.RegisterPluginServer(rpc, s)
+	fmt.Fprintf(os.Stdout, "%d|%d|unix|%s|%s\n", plugin.CoreProtocolVersion, wire.Version, socket, plugin.ProtocolGRPC)
+	return rpc.Serve(listener)
 }
 
 type server struct {
 	pb.UnimplementedPluginServer
-	installers     []installers.APIInstaller
-	stdout, stderr *os.File
+	installers []installers.APIInstaller
 
 	// life is held by Install and Stop, and shared by calls, so that cleanups
 	// wait for cancelled tasks to end.
@@ -73,10 +84,7 @@ type server struct {
 func (s *server) Install(ctx context.Context, setup *pb.Setup) (*pb.Description, error) {
 	s.life.Lock()
 	defer s.life.Unlock()
-	// go-plugin diverts both into a gRPC stream, which would lose the last words
-	// before a crash. The host reads the real ones.
-	os.Stdout, os.Stderr = s.stdout, s.stderr
-	slog.SetDefault(newLogger(s.stderr, setup.Debug))
+	slog.SetDefault(newLogger(os.Stderr, setup.Debug))
 
 	client := installers.NewClient(newTransport(os.Getenv(wire.EnvAPISocket)))
 	s.name, s.functions = setup.Name, newFunctions()

@@ -70,7 +70,7 @@ func (p *Process) socketIn(handshake string) (string, error) {
 func (p *Process) attach(ctx context.Context, socket string) error {
 	client := plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig:  wire.Handshake(),
-		Plugins:          wire.Plugins(nil),
+		Plugins:          wire.Plugins(),
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		Logger:           hclog.NewNullLogger(),
 		Reattach: &plugin.ReattachConfig{

@@ -61,20 +61,12 @@ func Handshake() plugin.HandshakeConfig {
 // Service is the name of the one entry in Plugins.
 const Service = "outrigger"
 
-// Plugins returns the protocol as go-plugin wants it. The host passes no server.
-func Plugins(server pb.PluginServer) plugin.PluginSet {
-	return plugin.PluginSet{Service: &service{server: server}}
-}
+// Plugins returns the protocol as go-plugin's client wants it.
+func Plugins() plugin.PluginSet { return plugin.PluginSet{Service: &service{}} }
 
-type service struct {
-	plugin.NetRPCUnsupportedPlugin
-	server pb.PluginServer
-}
+type service struct{ plugin.NetRPCUnsupportedPlugin }
 
-func (s *service) GRPCServer(_ *plugin.GRPCBroker, registrar *grpc.Server) error {
-	pb.RegisterPluginServer(registrar, s.server)
-	return nil
-}
+func (*service) GRPCServer(*plugin.GRPCBroker, *grpc.Server) error { return errors.ErrUnsupported }
 
 func (*service) GRPCClient(_ context.Context, _ *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
 	return pb.NewPluginClient(conn), nil

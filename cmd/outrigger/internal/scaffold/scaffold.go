@@ -2,7 +2,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"embed"
 	"errors"
 	"fmt"
@@ -11,8 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
-	"text/template"
 )
 
 //go:embed template/*.tmpl
@@ -51,17 +50,23 @@ func New(out io.Writer, parent, name, source string) error {
 	return err
 }
 
+// write fills in the templates by plain replacement, since text/template would keep
+// the linker from dropping any unused method of the whole program.
 func (p plugin) write(dir string) error {
-	all, err := template.ParseFS(templates, "template/*.tmpl")
+	fill := strings.NewReplacer(
+		"{{.Name}}", p.Name, "{{.Kind}}", p.Kind, "{{.GoVersion}}", p.GoVersion, "{{.Dir}}", strconv.Quote(p.Dir), "{{.Sums}}", p.Sums,
+		"{{.Requires}}", strings.Join(p.Requires, " // indirect\n\t")+" // indirect",
+	)
+	files, err := templates.ReadDir("template")
 	if err != nil {
 		return err
 	}
-	for _, t := range all.Templates() {
-		var text bytes.Buffer
-		if err := t.Execute(&text, p); err != nil {
+	for _, file := range files {
+		text, err := templates.ReadFile("template/" + file.Name())
+		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(dir, strings.TrimSuffix(t.Name(), ".tmpl")), text.Bytes(), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, strings.TrimSuffix(file.Name(), ".tmpl")), []byte(fill.Replace(string(text))), 0o644); err != nil {
 			return err
 		}
 	}
