@@ -68,6 +68,10 @@ type Config struct {
 	MaxRequestsInFlight, MaxMutatingRequestsInFlight int
 	// RequestTimeout bounds all requests but streams. The default is a minute.
 	RequestTimeout time.Duration
+	// ShutdownTimeout is the time that a shutdown aims to stay within. Requests in
+	// progress get half of it, and then the plugins' cleanups a quarter. Installers in
+	// this process and the store are waited for. The default is two seconds.
+	ShutdownTimeout time.Duration
 	// Connections bounds the connections to the listener.
 	Connections ConnectionsConfig
 
@@ -121,7 +125,7 @@ func (c Config) Complete() (Config, error) {
 
 	for _, check := range []func() error{
 		c.checkAddresses, c.checkLimits, c.checkExtensions, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check,
-		c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers,
+		c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers, c.completeShutdown,
 	} {
 		if err := check(); err != nil {
 			return Config{}, err

@@ -38,8 +38,8 @@ func (d *door) enter() bool {
 	return !d.closed
 }
 
-// shut turns new requests away, and waits a while for those in progress.
-func (d *door) shut() {
+// shut turns new requests away, and waits until the deadline for those in progress.
+func (d *door) shut(deadline time.Time) {
 	d.mu.Lock()
 	already := d.closed
 	d.closed = true
@@ -54,6 +54,6 @@ func (d *door) shut() {
 	}()
 	select {
 	case <-empty:
-	case <-time.After(drainTime):
+	case <-time.After(time.Until(deadline)):
 	}
 }

@@ -8,13 +8,13 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/outrigger-project/outrigger/core/internal/connlimit"
 	"github.com/outrigger-project/outrigger/core/internal/machine"
 )
 
 // endpoint is the server's place on the network.
 type endpoint struct {
-	listener net.Listener
-	place    *machine.Place
+	place *machine.Place
 	// url and kubeconfig are empty if the listener is not for TCP.
 	url, kubeconfig string
 	tls             *tls.Config
@@ -35,8 +35,8 @@ func (s *Server) openEndpoint(ctx context.Context) (err error) {
 		system = *s.cfg.TLS.system
 	}
 	advertise, _ := netip.ParseAddr(s.cfg.AdvertiseAddress) // Complete has checked it, if it is set
+	s.observers.connections = connlimit.New(s.cfg.Connections.Max, s.cfg.Connections.MaxPerSource)
 	e := &endpoint{
-		listener: s.limitConnections(s.listener),
 		place: machine.Locate(machine.Config{
 			Bound: tcpAddress(s.listener.Addr()), Advertise: advertise, Rename: s.keys.Rename, System: system, Log: s.cfg.Logger,
 		}),

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 
@@ -89,12 +88,6 @@ func (s *Server) commits() *metrics.Commits {
 		s.observers.commits = metrics.NewCommits()
 	}
 	return s.observers.commits
-}
-
-// limitConnections bounds what a listener accepts.
-func (s *Server) limitConnections(listener net.Listener) net.Listener {
-	s.observers.connections = connlimit.New(s.cfg.Connections.Max, s.cfg.Connections.MaxPerSource)
-	return s.observers.connections.Listener(listener)
 }
 
 func (s *Server) openObservers(ctx context.Context) error {

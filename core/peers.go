@@ -106,7 +106,7 @@ func (s *Server) openSite(ctx context.Context, address netip.AddrPort) (err erro
 	own := s.cfg.Peers
 	s.site, err = peering.Open(ctx, peering.Config{
 		Name: own.Name, DefaultName: machineName(), JoinFile: own.JoinFile,
-		Address: address, Version: Version().GitVersion, Interval: own.Interval,
+		Address: address, Version: Version().GitVersion, Interval: own.Interval, Farewell: s.cfg.drainTime(),
 		Store: s.store, Certificate: s.keys.Peer, Dial: new(net.Dialer).DialContext, Log: s.cfg.Logger,
 	})
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 func (s *Server) openPlugins(ctx context.Context) (err error) {
 	s.plugins, err = host.New(host.Config{
 		Dir: s.cfg.PluginDir, StateDir: filepath.Join(s.cfg.DataDir, "plugins"), IdleTimeout: s.cfg.PluginIdleTimeout, Log: s.cfg.Logger,
+		ShutdownGrace: s.cfg.cleanupTime(),
 		Server: host.Server{
 			Install: s.installPlugin, Uninstall: s.uninstallPlugin, Handler: s.asPlugin,
 			Owners: s.installed.Owners, Release: s.installed.Release,

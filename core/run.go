@@ -13,7 +13,8 @@ import (
 
 // Run serves until ctx ends, Close is called, or an administrator deletes
 // /controllers. It then ends all watches, lets other requests finish, stops the
-// plugins, runs the installers' cleanups, and returns nil. A server runs once.
+// plugins, runs the installers' cleanups, and returns nil; Config.ShutdownTimeout
+// says how long each may take. A server runs once.
 func (s *Server) Run(ctx context.Context) error {
 	if s.used.Swap(true) {
 		return errUsed
@@ -24,8 +25,10 @@ func (s *Server) Run(ctx context.Context) error {
 	// Each layer needs those before it, and so stops before them.
 	stopFollowers := s.start(throughOutages(s.followers)...)
 	stopPlugins := s.start(s.plugins.Run)
+	began := make(chan time.Time, 1)
+	context.AfterFunc(s.serving, func() { began <- time.Now() })
 	err := s.serve(s.serving)
-	s.door.shut()
+	s.door.shut((<-began).Add(s.cfg.drainTime() + s.cfg.unwindTime()))
 	return errors.Join(err, stopPlugins(), s.installed.Close(ctx), stopFollowers())
 }
 
@@ -59,7 +62,7 @@ func (s *Server) serve(ctx context.Context) error {
 		})
 	}
 	if s.endpoint != nil {
-		run(func(ctx context.Context) error { return s.endpoint.serve(ctx, s.Handler(), s.cfg.Logger) })
+		run(s.serveEndpoint)
 	}
 	run(func(ctx context.Context) error {
 		if !s.retryBootstrap(ctx, failure) {

@@ -194,7 +194,7 @@ func (s *Server) release() error {
 	if s.used.Swap(true) {
 		<-s.finished
 	}
-	s.door.shut()
+	s.door.shut(time.Now().Add(s.cfg.drainTime()))
 
 	var errs []error
 	if s.listener != nil {

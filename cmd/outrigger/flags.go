@@ -39,6 +39,7 @@ func (f *serveFlags) register(set *pflag.FlagSet) {
 	set.IntVar(&c.MaxRequestsInFlight, "max-requests-inflight", 400, "how many reads may be in progress; 0 is any `number`")
 	set.IntVar(&c.MaxMutatingRequestsInFlight, "max-mutating-requests-inflight", 200, "how many writes may be in progress; 0 is any `number`")
 	set.DurationVar(&c.RequestTimeout, "request-timeout", time.Minute, "how long a request may take, unless it is a watch or a stream")
+	set.DurationVar(&c.ShutdownTimeout, "shutdown-timeout", 2*time.Second, "how long a shutdown may take; requests in progress get half of it")
 
 	set.StringVar((*string)(&c.Controllers), "controllers", string(core.ControllersOn), "the `state` that the controllers start in: on, paused or disabled")
 	set.StringSliceVar(&f.runtimeConfig, "runtime-config", nil, "API `versions` to turn on or off, as in api/alpha=false,example.com/v1alpha1=true")
@@ -69,6 +70,9 @@ func (f *serveFlags) config() (core.Config, error) {
 	}
 	if c.RequestTimeout <= 0 {
 		return c, fmt.Errorf("--request-timeout is %s; give a positive duration, such as 1m", c.RequestTimeout)
+	}
+	if c.ShutdownTimeout == 0 { // core would take it for unset
+		return c, errors.New("--shutdown-timeout is 0s; give a positive duration, such as 2s")
 	}
 	err := errors.Join(
 		liftAtZero("secure-port", &c.SecurePort),
@@ -132,6 +136,7 @@ func blameFlag(c core.Config) error {
 		{"secure-port", core.Config{SecurePort: c.SecurePort}},
 		{"advertise-address", core.Config{AdvertiseAddress: c.AdvertiseAddress}},
 		{"cors-allowed-origins", core.Config{CORSAllowedOrigins: c.CORSAllowedOrigins}},
+		{"shutdown-timeout", core.Config{ShutdownTimeout: c.ShutdownTimeout}},
 		{"controllers", core.Config{Controllers: c.Controllers}},
 		{"runtime-config", core.Config{RuntimeConfig: c.RuntimeConfig}},
 		{"service-cluster-ip-range", core.Config{ServiceClusterIPRange: c.ServiceClusterIPRange}},

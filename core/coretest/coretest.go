@@ -84,6 +84,9 @@ func withDefaults(t testing.TB, cfg core.Config) core.Config {
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
 	}
+	if cfg.ShutdownTimeout == 0 {
+		cfg.ShutdownTimeout = 20 * time.Second // so that a busy machine cuts nothing short
+	}
 	if cfg.Listener == nil && !cfg.HandlerOnly && cfg.SecurePort == 0 {
 		cfg.SecurePort = core.AnyPort
 	}

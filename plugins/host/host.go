@@ -30,6 +30,9 @@ type Config struct {
 	StateDir string
 	// IdleTimeout, if positive, stops a plugin that has been idle for that long.
 	IdleTimeout time.Duration
+	// ShutdownGrace, if positive, cuts the plugins' cleanups short that long after
+	// Run's context has ended.
+	ShutdownGrace time.Duration
 	// Log gets the plugins' output too. The default is slog.Default.
 	Log    *slog.Logger
 	Server Server
@@ -54,8 +57,8 @@ type Server struct {
 
 // timing holds the host's intervals.
 type timing struct {
-	// The folder is read every scan. A change counts once it has lasted for
-	// settle, and a removal once it has lasted for linger.
+	// What cannot be read yet is tried every scan. A change counts once it has
+	// lasted for settle, and a removal once it has lasted for linger.
 	scan, settle, linger time.Duration
 	// A process has start to describe itself, stop to clean up, and pulse to answer a ping.
 	start, stop, pulse time.Duration
@@ -83,6 +86,8 @@ type Host struct {
 	timing  timing
 	roster  *roster
 	settled chan struct{}
+	// patience is set by Run, and ends when no cleanup may go on.
+	patience context.Context
 
 	mu      sync.Mutex
 	plugins map[string]*plugin
@@ -120,6 +125,15 @@ func (h *Host) Settled() <-chan struct{} { return h.settled }
 // ended. It can be called once. No plugin's failure makes it fail.
 func (h *Host) Run(ctx context.Context) error {
 	h.sweep()
+	var giveUp context.CancelFunc
+	h.patience, giveUp = context.WithCancel(context.Background())
+	defer giveUp()
+	if grace := h.cfg.ShutdownGrace; grace > 0 {
+		defer context.AfterFunc(ctx, func() {
+			sleep(h.patience, grace)
+			giveUp()
+		})()
+	}
 	var running, starting sync.WaitGroup
 	defer running.Wait()
 	add := func(name string, files folder.Stamp, tried func()) {

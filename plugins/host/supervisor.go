@@ -139,7 +139,7 @@ func (s *supervisor) start(ctx context.Context) (*instance, error) {
 // attend returns when the process has gone: nil if it was stopped, and else why.
 func (s *supervisor) attend(ctx context.Context, in *instance) error {
 	p := s.plugin
-	defer in.Stop(p.host.timing.stop)
+	defer in.Stop(p.host.patience, p.host.timing.stop)
 	defer in.close()
 	var idle <-chan time.Time
 	if p.mayRest(s.release) {

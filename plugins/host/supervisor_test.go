@@ -114,7 +114,7 @@ func TestSupervisor_LetsQueuedWorkWaitForARestart(t *testing.T) {
 func TestSupervisor_StopsEvenAFrozenPluginAtShutdown(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t)
-	e.timing.stop, e.timing.pulse = 50*time.Millisecond, time.Hour
+	e.cfg.ShutdownGrace, e.timing.stop, e.timing.pulse = 50*time.Millisecond, time.Hour, time.Hour
 	pid := e.deploy("1").start().signal(syscall.SIGSTOP)
 	before := e.api()
 	e.stop()

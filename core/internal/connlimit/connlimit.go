@@ -52,6 +52,24 @@ func (l *Limiter) Counts() (open int, evicted uint64) {
 	return l.open, l.evicted
 }
 
+// CloseAll closes every connection, with no word to its client, and returns how many.
+func (l *Limiter) CloseAll() int {
+	var all []*conn
+	l.mu.Lock()
+	for _, s := range l.sources {
+		for _, held := range s.held {
+			for place := held.Front(); place != nil; place = place.Next() {
+				all = append(all, place.Value.(*conn)) //nolint:forcetypeassert // enlist puts in nothing else
+			}
+		}
+	}
+	l.mu.Unlock()
+	for _, c := range all {
+		_ = c.Close() // fails only if it has just closed by itself
+	}
+	return len(all)
+}
+
 // Listener returns inner, within the limits.
 func (l *Limiter) Listener(inner net.Listener) net.Listener { return listener{inner, l} }
 

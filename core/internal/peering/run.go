@@ -1,6 +1,7 @@
 package peering
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,9 @@ func (s *Site) Run(ctx context.Context) error {
 		}
 	}
 	s.leaving.Store(true)
-	s.tellAll(context.WithoutCancel(ctx))
+	farewell, cancel := context.WithTimeout(context.WithoutCancel(ctx), cmp.Or(s.cfg.Farewell, briefly))
+	defer cancel()
+	s.tellAll(farewell)
 	running.Wait()
 	return nil
 }

@@ -39,6 +39,8 @@ type Config struct {
 	Version string
 	// Interval is the time between renewals.
 	Interval time.Duration
+	// Farewell, if set, shortens how long a stop waits for members that do not answer.
+	Farewell time.Duration
 
 	Store store.Store
 	// Certificate returns the same Ed25519 key for the same label.

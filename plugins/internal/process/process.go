@@ -222,9 +222,10 @@ func (p *Process) Err() error {
 	return p.exit()
 }
 
-// Stop gives the process that long to run its cleanups, and then kills it.
-func (p *Process) Stop(grace time.Duration) {
-	ctx, cancel := context.WithTimeout(context.Background(), grace)
+// Stop gives the process that long to run its cleanups, unless ctx ends first, and
+// then kills it.
+func (p *Process) Stop(ctx context.Context, grace time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	_, _ = p.RPC.Stop(ctx, &pb.Empty{}) // it ends either way
 	p.kill(nil)

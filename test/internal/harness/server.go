@@ -36,7 +36,8 @@ func Launch(dataDir string, flags ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := append([]string{"serve", "--data-dir", dataDir, "--secure-port", "0"}, flags...)
+	// With the usual two seconds, a busy machine would cut a shutdown short.
+	args := append([]string{"serve", "--data-dir", dataDir, "--secure-port", "0", "--shutdown-timeout", "20s"}, flags...)
 	cmd := exec.Command(binary, args...)
 	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	p, err := spawn(cmd)
