@@ -5,13 +5,14 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/outrigger-project/outrigger/internal/filewatch"
 	"github.com/outrigger-project/outrigger/plugins/internal/folder"
 )
 
-// scanner reports the changes in the plugin folder that have come to rest. It
-// polls, which works on every file system and sees through links.
+// scanner reports the changes in the plugin folder that have come to rest.
 type scanner struct {
 	folder folder.Folder
 	timing timing
@@ -47,12 +48,29 @@ func (s *scanner) follow(ctx context.Context, report func(name string, files fol
 		<-ctx.Done()
 		return
 	}
+	stirred := make(chan struct{}, 1)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() {
+		_ = filewatch.Run(ctx, func() { // it cannot fail
+			select {
+			case stirred <- struct{}{}:
+			default:
+			}
+		}, string(s.folder))
+	})
 	for {
-		pause := s.timing.scan
-		if len(s.pending) > 0 {
-			pause = s.timing.settle
+		var again <-chan time.Time
+		switch {
+		case len(s.pending) > 0:
+			again = time.After(s.timing.settle)
+		case s.failure != "":
+			again = time.After(s.timing.scan)
 		}
-		if !sleep(ctx, pause) {
+		select {
+		case <-stirred:
+		case <-again:
+		case <-ctx.Done():
 			return
 		}
 		found, err := s.scan()
