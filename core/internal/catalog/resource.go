@@ -36,7 +36,7 @@ type Version struct {
 	GVK      kschema.GroupVersionKind
 	// APIVersion is "group/version", or the version alone in the core group.
 	APIVersion string
-	// Parsed returns the schema, which is parsed on first use.
+	// Parsed returns the schema, which is parsed on first use, and let go when unused.
 	Parsed func() (*schema.Schema, error)
 	// Subresources are the virtual ones. Status and scale are not among them.
 	Subresources []*Subresource
@@ -70,21 +70,21 @@ func newResource(source Source, desc installers.Resource) *Resource {
 func newVersion(r *Resource, desc installers.Version) *Version {
 	gv := kschema.GroupVersion{Group: r.Group, Version: desc.Name}
 	v := &Version{Version: desc, Resource: r, GVK: gv.WithKind(r.Kind), APIVersion: gv.String()}
-	v.Parsed = parseOnce(v.GVK, desc.Format)
+	v.Parsed = parser(v.GVK, desc.Format)
 	for _, desc := range r.Subresources {
 		sub := &Subresource{Subresource: desc, Parsed: v.Parsed}
 		if desc.Kind.Empty() {
 			sub.Kind, sub.Format = v.GVK, v.Format
 		} else {
-			sub.Parsed = parseOnce(desc.Kind, desc.Format)
+			sub.Parsed = parser(desc.Kind, desc.Format)
 		}
 		v.Subresources = append(v.Subresources, sub)
 	}
 	return v
 }
 
-func parseOnce(kind kschema.GroupVersionKind, format installers.Format) func() (*schema.Schema, error) {
-	return sync.OnceValues(func() (*schema.Schema, error) {
+func parser(kind kschema.GroupVersionKind, format installers.Format) func() (*schema.Schema, error) {
+	c := &cached[schema.Schema]{build: func() (*schema.Schema, error) {
 		text, err := format.Schema()
 		if err != nil {
 			return nil, fmt.Errorf("load schema of %s: %w", kind.GroupKind(), err)
@@ -94,7 +94,8 @@ func parseOnce(kind kschema.GroupVersionKind, format installers.Format) func() (
 			return nil, fmt.Errorf("parse schema of %s: %w", kind.GroupKind(), err)
 		}
 		return parsed, nil
-	})
+	}}
+	return c.get
 }
 
 // Version returns the version of that name, served or not, or nil.
@@ -124,15 +125,4 @@ func (v *Version) Subresource(name string) *Subresource {
 		}
 	}
 	return nil
-}
-
-// Derive returns what build makes of v, and keeps it for as long as v lives. The
-// type T names the result, so each caller uses a type of its own.
-func Derive[T any](v *Version, build func(*Version) (*T, error)) (*T, error) {
-	var key *T
-	once, ok := v.derived.Load(key)
-	if !ok {
-		once, _ = v.derived.LoadOrStore(key, sync.OnceValues(func() (*T, error) { return build(v) }))
-	}
-	return once.(func() (*T, error))() //nolint:forcetypeassert // the key's type fixes the value's
 }

@@ -71,7 +71,7 @@ func (r *renderer) hash(media string, versions []*catalog.Version) string {
 	h := sha256.New()
 	fmt.Fprintln(h, r.build(), media)
 	for _, v := range versions {
-		d, _ := catalog.Derive(v, digestOf) // digestOf never fails
+		d, _ := catalog.Keep(v, digestOf) // digestOf never fails
 		h.Write(d[:])
 	}
 	return fmt.Sprintf("%X", h.Sum(nil))

@@ -44,7 +44,7 @@ type layout struct {
 	fields map[string][]string
 }
 
-func layoutOf(v *catalog.Version) (*layout, error) { return catalog.Derive(v, newLayout) }
+func layoutOf(v *catalog.Version) (*layout, error) { return catalog.Keep(v, newLayout) }
 
 func newLayout(v *catalog.Version) (*layout, error) {
 	l := &layout{fields: map[string][]string{}}
