@@ -30,6 +30,9 @@ var (
 
 // Decode reads JSON that the server wrote itself.
 func Decode(data []byte) (map[string]any, error) {
+	if obj, ok := scan(data); ok {
+		return obj, nil
+	}
 	var obj map[string]any
 	err := kjson.UnmarshalCaseSensitivePreserveInts(data, &obj)
 	return obj, err
@@ -38,6 +41,9 @@ func Decode(data []byte) (map[string]any, error) {
 // ParseJSON reads a client's JSON object. Where a field is given twice, the last
 // value counts, and there is a complaint about it.
 func ParseJSON(data []byte) (obj map[string]any, complaints []string, err error) {
+	if obj, ok := scan(data); ok {
+		return obj, nil, nil
+	}
 	if data, err = cleanJSON(data); err != nil {
 		return nil, nil, err
 	}

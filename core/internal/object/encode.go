@@ -121,13 +121,19 @@ func (e *encoder) fields(obj map[string]any, depth int, except ...string) {
 }
 
 func (e *encoder) string(s string) {
+	mark, start := len(e.buf), 0
+	e.buf = append(e.buf, '"')
 	for i := range len(s) {
-		if c := s[i]; c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+		switch c := s[i]; {
+		case c == '"' || c == '\\': // common, in the keys of managedFields
+			e.buf, start = append(append(e.buf, s[start:i]...), '\\'), i
+		case c < ' ' || c >= utf8.RuneSelf || c == '<' || c == '>' || c == '&':
+			e.buf = e.buf[:mark]
 			e.marshal(s)
 			return
 		}
 	}
-	e.buf = append(append(append(e.buf, '"'), s...), '"')
+	e.buf = append(append(e.buf, s[start:]...), '"')
 }
 
 func (e *encoder) marshal(value any) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/object"
+	"github.com/outrigger-project/outrigger/core/internal/ownership"
 	"github.com/outrigger-project/outrigger/core/internal/schema"
 	"github.com/outrigger-project/outrigger/internal/apierr"
 )
@@ -32,7 +34,9 @@ func (w *Write) recordManager(ctx context.Context) error {
 	if w.Old != nil {
 		before = managedFields(w.Old)
 	}
-	if !object.Equal(managedFields(w.Object), before) {
+	given := managedFields(w.Object)
+	untouched := given == nil || object.Equal(given, before)
+	if !untouched {
 		entries, err := decodeManagedFields(w.Object)
 		if err != nil {
 			return &DecodeError{w.Ref.Version.GVK, err}
@@ -41,7 +45,7 @@ func (w *Write) recordManager(ctx context.Context) error {
 			return w.invalid(errs...)
 		}
 	}
-	manager, _, err := w.fieldManager(ctx)
+	types, err := catalog.Derive(w.Ref.Version, newFieldTypes)
 	if err != nil {
 		return err
 	}
@@ -52,10 +56,22 @@ func (w *Write) recordManager(ctx context.Context) error {
 			return err
 		}
 	}
+	if untouched {
+		if entries, ok := types.quick.Update(live.Object, w.Object.Object, w.writer()); ok {
+			if setManagedFields(w.Object, nil); entries != nil {
+				setManagedFields(w.Object, entries)
+			}
+			return nil
+		}
+	}
+	manager, _, err := w.fieldManager(ctx, types)
+	if err != nil {
+		return err
+	}
 	// It fails on an object that breaks its schema, for which validation has the
 	// better words, and when another version is out of reach. As in Kubernetes,
 	// neither stops the write here.
-	if updated, err := manager.Update(live, w.Object, cmp.Or(w.Options.FieldManager, serverManager)); err != nil {
+	if updated, err := manager.Update(live, w.Object, w.writer().Manager); err != nil {
 		setManagedFields(w.Object, runtime.DeepCopyJSONValue(before))
 	} else {
 		w.Object = asUnstructured(updated)
@@ -68,11 +84,18 @@ func (w *Write) merge(ctx context.Context, config *unstructured.Unstructured) (*
 	if managedFields(config) != nil {
 		return nil, apierrors.NewBadRequest("metadata.managedFields must be nil")
 	}
-	manager, versions, err := w.fieldManager(ctx)
+	types, err := catalog.Derive(w.Ref.Version, newFieldTypes)
 	if err != nil {
 		return nil, err
 	}
-	merged, err := manager.Apply(w.live(), config, cmp.Or(w.Options.FieldManager, serverManager), w.Options.Force)
+	if merged, ok := types.quick.Apply(w.live().Object, config.Object, w.writer(), w.Options.Force); ok {
+		return &unstructured.Unstructured{Object: merged}, nil
+	}
+	manager, versions, err := w.fieldManager(ctx, types)
+	if err != nil {
+		return nil, err
+	}
+	merged, err := manager.Apply(w.live(), config, w.writer().Manager, w.Options.Force)
 	switch {
 	case err == nil:
 		// The result can share values with Old, which must stay as it is.
@@ -92,12 +115,13 @@ func (w *Write) live() *unstructured.Unstructured {
 	return empty(w.Ref.Version.GVK)
 }
 
-func (w *Write) fieldManager(ctx context.Context) (*managedfields.FieldManager, *versions, error) {
+// writer reads the machine's clock, as the library does.
+func (w *Write) writer() ownership.Writer {
+	return ownership.Writer{Manager: cmp.Or(w.Options.FieldManager, serverManager), Subresource: w.Subresource, Time: time.Now()}
+}
+
+func (w *Write) fieldManager(ctx context.Context, types *fieldTypes) (*managedfields.FieldManager, *versions, error) {
 	v := w.Ref.Version
-	types, err := catalog.Derive(v, newFieldTypes)
-	if err != nil {
-		return nil, nil, err
-	}
 	ignored := types.ignoredByMain
 	if w.Subresource == "status" {
 		ignored = types.ignoredByStatus
@@ -109,6 +133,7 @@ func (w *Write) fieldManager(ctx context.Context) (*managedfields.FieldManager, 
 
 // fieldTypes is what the field manager must know of a resource's versions.
 type fieldTypes struct {
+	quick                          ownership.Kind
 	converter                      managedfields.TypeConverter
 	ignoredByMain, ignoredByStatus map[fieldpath.APIVersion]fieldpath.Filter
 }
@@ -132,6 +157,11 @@ func newFieldTypes(home *catalog.Version) (_ *fieldTypes, err error) {
 	if types.converter, err = schema.TypeConverter(schemas); err != nil {
 		return nil, fmt.Errorf("prepare field management of %s: %w", home.GVK.GroupKind(), err)
 	}
+	typed, err := types.converter.ObjectToTyped(empty(home.GVK))
+	if err != nil {
+		return nil, fmt.Errorf("prepare field management of %s: %w", home.GVK.GroupKind(), err)
+	}
+	types.quick = ownership.Kind{APIVersion: home.APIVersion, Schema: typed.Schema(), Root: typed.TypeRef(), Status: home.Status}
 	return types, nil
 }
 

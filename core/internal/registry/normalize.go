@@ -115,16 +115,19 @@ func (s Shape) prune(ctx context.Context, obj *unstructured.Unstructured) (unkno
 }
 
 func (s Shape) pruneCustom(parsed *schema.Schema, obj *unstructured.Unstructured) ([]string, error) {
+	prune := parsed.Prune
+	if s.keepNulls {
+		prune = parsed.PruneKeepingNulls
+	}
+	if isPlainMetadata(metadata(obj)) {
+		return prune(obj.Object)
+	}
 	meta, found, unknown, err := objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
 		return nil, err
 	}
 	if !found {
 		meta = &metav1.ObjectMeta{}
-	}
-	prune := parsed.Prune
-	if s.keepNulls {
-		prune = parsed.PruneKeepingNulls
 	}
 	pruned, err := prune(obj.Object)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
@@ -27,14 +28,13 @@ func (s *Schema) Validate(ctx context.Context, obj, old map[string]any) field.Er
 	if err != nil {
 		return field.ErrorList{field.InternalError(nil, err)}
 	}
-	var errs field.ErrorList
 	pair := v.correlate(obj, old)
-	if pair == nil {
-		errs = validation.ValidateCustomResource(nil, obj, v.object)
-	} else {
-		errs = validation.ValidateCustomResourceUpdate(nil, obj, old, v.object, validation.WithRatcheting(pair))
-	}
-	errs = slices.DeleteFunc(errs, isRangeNoise)
+	errs := v.checkValues(v.structure, obj, func(library *valueValidators) field.ErrorList {
+		if pair == nil {
+			return validation.ValidateCustomResource(nil, obj, library.object)
+		}
+		return validation.ValidateCustomResourceUpdate(nil, obj, old, library.object, validation.WithRatcheting(pair))
+	})
 	errs = append(errs, objectmeta.Validate(ctx, nil, obj, v.structure, false)...)
 	errs = append(errs, v.checkLists(obj, old)...)
 	return append(errs, v.checkRules(ctx, obj, pair, errs)...)
@@ -50,18 +50,21 @@ func (s *Schema) ValidateStatus(ctx context.Context, obj, old map[string]any) fi
 	var errs field.ErrorList
 	pair := v.correlate(obj, old)
 	if status, ok := obj["status"]; ok {
-		errs = validation.ValidateCustomResourceUpdate(field.NewPath("status"), status, old["status"], v.status,
-			validation.WithRatcheting(pair.Key("status")))
+		structure := v.structure.Properties["status"]
+		errs = v.checkValues(&structure, status, func(library *valueValidators) field.ErrorList {
+			return validation.ValidateCustomResourceUpdate(field.NewPath("status"), status, old["status"], library.status,
+				validation.WithRatcheting(pair.Key("status")))
+		})
 	}
-	errs = append(slices.DeleteFunc(errs, isRangeNoise), v.checkLists(obj, old)...)
+	errs = append(errs, v.checkLists(obj, old)...)
 	return append(errs, v.checkRules(ctx, obj, pair, errs)...)
 }
 
 type validators struct {
 	structure *structural.Structural
-	object    validation.SchemaValidator
-	status    validation.SchemaValidator // nil if the schema has no status
-	rules     *cel.Validator             // nil if the schema has no rules
+	screen    screen
+	library   func() (*valueValidators, error) // built when the screen first declines
+	rules     *cel.Validator                   // nil if the schema has no rules
 }
 
 func newValidators(text []byte, structure func() (*structural.Structural, error)) (*validators, error) {
@@ -69,6 +72,30 @@ func newValidators(text []byte, structure func() (*structural.Structural, error)
 	if err != nil {
 		return nil, err
 	}
+	return &validators{
+		structure: st, rules: cel.NewValidator(st, true, celconfig.PerCallLimit),
+		library: sync.OnceValues(func() (*valueValidators, error) { return newValueValidators(text) }),
+	}, nil
+}
+
+// checkValues calls judge unless the screen passes value.
+func (v *validators) checkValues(s *structural.Structural, value any, judge func(*valueValidators) field.ErrorList) field.ErrorList {
+	if v.screen.passes(s, value) {
+		return nil
+	}
+	library, err := v.library()
+	if err != nil {
+		return field.ErrorList{field.InternalError(nil, err)}
+	}
+	return slices.DeleteFunc(judge(library), isRangeNoise)
+}
+
+type valueValidators struct {
+	object validation.SchemaValidator
+	status validation.SchemaValidator // nil if the schema has no status
+}
+
+func newValueValidators(text []byte) (*valueValidators, error) {
 	props, err := decodeProps(text)
 	if err != nil {
 		return nil, err
@@ -77,7 +104,7 @@ func newValidators(text []byte, structure func() (*structural.Structural, error)
 	if err := validation.ConvertJSONSchemaPropsWithPostProcess(props, root, dropUnchecked); err != nil {
 		return nil, fmt.Errorf("build validator: %w", err)
 	}
-	v := &validators{structure: st, object: validation.NewSchemaValidatorFromOpenAPI(root), rules: cel.NewValidator(st, true, celconfig.PerCallLimit)}
+	v := &valueValidators{object: validation.NewSchemaValidatorFromOpenAPI(root)}
 	if status, ok := root.Properties["status"]; ok {
 		v.status = validation.NewSchemaValidatorFromOpenAPI(&status)
 	}
