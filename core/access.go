@@ -37,13 +37,14 @@ func (s *Server) openAccess() (err error) {
 // protect returns routes behind the filter chain.
 func (s *Server) protect(routes *router.Router) (http.Handler, error) {
 	chain, err := filters.Chain(s.observe(filters.Config{
-		Context:        filters.ContextConfig{Timeout: s.cfg.RequestTimeout, LongRunning: routes.LongRunning, Log: s.cfg.Logger},
-		AllowedOrigins: s.cfg.CORSAllowedOrigins,
-		Limits:         filters.Limits{Reads: s.cfg.MaxRequestsInFlight, Writes: s.cfg.MaxMutatingRequestsInFlight, Reserved: callbackPool},
-		Unprotected:    routes.Unprotected,
-		Authenticate:   s.caughtUp(s.authenticate),
-		Authorize:      s.authorize,
-		Filters:        append([]filters.Filter{loopback.Track}, s.cfg.Filters...),
+		Context:         filters.ContextConfig{Parse: routes.Parse, Timeout: s.cfg.RequestTimeout, LongRunning: routes.LongRunning, Log: s.cfg.Logger},
+		AllowedOrigins:  s.cfg.CORSAllowedOrigins,
+		Limits:          filters.Limits{Reads: s.cfg.MaxRequestsInFlight, Writes: s.cfg.MaxMutatingRequestsInFlight, Reserved: callbackPool},
+		Unprotected:     routes.Unprotected,
+		NameIsNamespace: routes.NameIsNamespace,
+		Authenticate:    s.caughtUp(s.authenticate),
+		Authorize:       s.authorize,
+		Filters:         append([]filters.Filter{loopback.Track}, s.cfg.Filters...),
 	}), routes)
 	if err != nil || s.site == nil {
 		return chain, err

@@ -74,7 +74,7 @@ func (s *Server) openAPIs(ctx context.Context) (err error) {
 		s.authorizer.RunAggregation, quota.New(st, cat, reg, log).Run,
 	)
 	s.workers = []controller.Loop{
-		s.alone("reconcilers", reconcile.New(st, cat, reg, log).Run, expiry.New(st, cat, reg, time.Now, log).Run),
+		s.alone("reconcilers", reconcile.New(st, cat, reg, log).Run, expiry.New(st, cat, reg, time.Now, log).Run, s.installed.RunObservers),
 		s.installed.RunTasks,
 	}
 
@@ -90,7 +90,7 @@ func (s *Server) installBuiltIn(ctx context.Context, name string, installer inst
 }
 
 func (s *Server) install(ctx context.Context, req install.Request) error {
-	req.Client = s.client
+	req.Client, req.User = s.client, serverUser
 	if err := s.installed.Install(ctx, req); err != nil {
 		return fmt.Errorf("install %s: %w", req.Source, err)
 	}

@@ -26,6 +26,9 @@ type Config struct {
 	DataDir string
 	// PluginDir, if set, holds the executables to run as plugins.
 	PluginDir string
+	// BundledPlugins are plugins that this program serves itself, each in a
+	// child process.
+	BundledPlugins []BundledPlugin
 	// PluginIdleTimeout is how long a plugin with nothing to do keeps running.
 	// The default is five minutes, and a negative value means for ever.
 	PluginIdleTimeout time.Duration

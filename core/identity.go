@@ -142,7 +142,7 @@ func (s *Server) openIdentity(ctx context.Context) error {
 
 func (s *Server) openAuthorization() (err error) {
 	cfg, chain := &s.cfg.Authorization, &s.identities.chain
-	chain.Roles = s.authorizer
+	chain.Roles, chain.Catalog = s.authorizer, s.catalog
 	for _, mode := range cfg.Modes {
 		chain.Modes = append(chain.Modes, authz.Mode(mode))
 	}

@@ -10,14 +10,19 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/install"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/identity"
 	"github.com/outrigger-project/outrigger/plugins/host"
 )
+
+// BundledPlugin is a plugin whose executable is the server's own.
+type BundledPlugin = host.Bundled
 
 // openPlugins prepares the plugin host. It starts no process yet.
 func (s *Server) openPlugins(ctx context.Context) (err error) {
 	s.plugins, err = host.New(host.Config{
 		Dir: s.cfg.PluginDir, StateDir: filepath.Join(s.cfg.DataDir, "plugins"), IdleTimeout: s.cfg.PluginIdleTimeout, Log: s.cfg.Logger,
 		ShutdownGrace: s.cfg.cleanupTime(),
+		Bundled:       s.cfg.BundledPlugins,
 		Server: host.Server{
 			Install: s.installPlugin, Uninstall: s.uninstallPlugin, Handler: s.asPlugin,
 			Owners: s.installed.Owners, Release: s.installed.Release,
@@ -34,8 +39,9 @@ func (s *Server) installPlugin(ctx context.Context, name, digest string, install
 		Source:      catalog.Source{Origin: catalog.Plugin, Name: name},
 		Installer:   installer,
 		Client:      installers.NewClient(s.wire.To(s.asPlugin(name))),
+		User:        identity.PluginName(name),
 		Unprotected: func(path string) bool { return slices.Contains(unprotected, path) },
-		Grant:       func(groups []string) { s.authorizer.GrantGroups(pluginUser(name), groups) },
+		Grant:       func(groups []string) { s.authorizer.GrantGroups(identity.PluginName(name), groups) },
 	})
 	if err == nil && s.agreement != nil {
 		s.agreement.SetPlugin(name, digest)
@@ -44,7 +50,7 @@ func (s *Server) installPlugin(ctx context.Context, name, digest string, install
 }
 
 func (s *Server) uninstallPlugin(ctx context.Context, name string) error {
-	defer s.authorizer.GrantGroups(pluginUser(name), nil)
+	defer s.authorizer.GrantGroups(identity.PluginName(name), nil)
 	if s.agreement != nil {
 		s.agreement.SetPlugin(name, "")
 	}
@@ -52,7 +58,11 @@ func (s *Server) uninstallPlugin(ctx context.Context, name string) error {
 }
 
 func (s *Server) asPlugin(name string) http.Handler {
-	return s.as(&request.User{Name: pluginUser(name), Groups: []string{"system:plugins"}})
+	user := &request.User{Name: identity.PluginName(name), Groups: []string{"system:plugins"}}
+	for _, bundled := range s.cfg.BundledPlugins {
+		if bundled.Name == name {
+			user.Groups = append(user.Groups, bundled.Groups...)
+		}
+	}
+	return s.as(user)
 }
-
-func pluginUser(name string) string { return "system:plugin:" + name }

@@ -54,6 +54,7 @@ func (s *Server) start(loops ...controller.Loop) (stop func() error) {
 func (s *Server) serve(ctx context.Context) error {
 	// Connections wait for the first attempt, so that none meets a server without roles.
 	failure := s.bootstrap(ctx)
+	s.plugins.AwaitBundled(ctx) // nor one that refuses their tokens and paths
 	var group errgroup.Group
 	run := func(loop controller.Loop) {
 		group.Go(func() error {

@@ -44,6 +44,9 @@ import (
 	"github.com/outrigger-project/outrigger/store/etcd"
 )
 
+// serverUser is the name under which the server and its installers call the API.
+const serverUser = "system:apiserver"
+
 // Server is an API server. It works while Run does.
 type Server struct {
 	cfg      Config
@@ -112,7 +115,7 @@ func New(cfg Config) (*Server, error) {
 }
 
 func (s *Server) open(ctx context.Context) error {
-	s.client = installers.NewClient(s.wire.To(s.as(&request.User{Name: "system:apiserver", Groups: []string{request.GroupMasters}})))
+	s.client = installers.NewClient(s.wire.To(s.as(&request.User{Name: serverUser, Groups: []string{request.GroupMasters}})))
 	s.controllers = newControllers(s.cfg.Controllers, s.shutDown)
 	if err := s.openData(ctx); err != nil {
 		return err

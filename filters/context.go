@@ -19,6 +19,9 @@ type ContextConfig struct {
 	// Timeout bounds a request that is not long-running. The default is a
 	// minute, and a negative value means no bound.
 	Timeout time.Duration
+	// Parse takes the place of request.Parse. With an error, it may still return
+	// an Info, whose Path is then the one that is logged.
+	Parse func(*http.Request) (*request.Info, error)
 	// LongRunning reports whether a request that is not a watch is a stream.
 	LongRunning func(*request.Info) bool
 	// Log gets panics and, at debug level, a line for each request but health
@@ -32,14 +35,17 @@ type ContextConfig struct {
 func Context(cfg ContextConfig) Filter {
 	cfg.Timeout = cmp.Or(cfg.Timeout, time.Minute)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	if cfg.Parse == nil {
+		cfg.Parse = request.Parse
+	}
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { cfg.serve(w, r, next) })
 	}
 }
 
 func (c *ContextConfig) serve(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	info, err := request.Parse(r)
-	if err != nil {
+	info, err := c.Parse(r)
+	if info == nil {
 		info = &request.Info{Path: r.URL.Path} // for the log
 	}
 	info.ID = string(uuid.NewUUID())

@@ -15,10 +15,12 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 // APIInstaller adds APIs to a server.
@@ -118,6 +120,10 @@ type Observer struct {
 	// Changed is called for every object at start-up, and for each that is then
 	// created, changed or deleted. It reads the present state for itself: changes
 	// may be merged into one call. It never runs twice at once for one object,
-	// and gets a minute. If it fails, it is run again, with backoff.
+	// and gets a minute. If it fails, it is run again, with backoff. See also Later.
 	Changed func(ctx context.Context, namespace, name string) error
 }
+
+// Later returns the error by which an Observer asks to be called for the same
+// object again after d, as when a deadline is still to come. It is no failure.
+func Later(d time.Duration) error { return apierr.Later(max(d, time.Millisecond)) }

@@ -201,5 +201,6 @@ type Subresource struct {
 	// SecretPath says that what follows the subresource in a path is a credential,
 	// which Storage.Connect checks. It is kept out of logs and errors, and Connect
 	// is called even if the parent is missing, so that a guess reveals nothing.
+	// Only such a subresource can be granted to anonymous callers.
 	SecretPath bool
 }

@@ -5,6 +5,7 @@ package apierr
 import (
 	"context"
 	"errors"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
@@ -60,3 +61,8 @@ var ErrPluginUnavailable = errors.New("the plugin cannot be reached")
 // ErrSettings marks a fault in a plugin's settings, so that the file which holds
 // them can be named.
 var ErrSettings = errors.New("the settings are refused")
+
+// Later is an observer's wish to be called again after that long.
+type Later time.Duration
+
+func (l Later) Error() string { return "call again in " + time.Duration(l).String() }

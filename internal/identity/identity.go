@@ -64,3 +64,6 @@ func Complete(user *request.User) *request.User {
 	completed.Groups = append(slices.Clip(user.Groups), group)
 	return &completed
 }
+
+// PluginName returns the user name under which a plugin calls the API.
+func PluginName(plugin string) string { return "system:plugin:" + plugin }

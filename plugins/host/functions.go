@@ -65,6 +65,12 @@ func (r remote) reconcile(function string) func(context.Context, *object) error 
 	})
 }
 
+func (r remote) self(function string) func(context.Context) (*object, error) {
+	return when(function, func(ctx context.Context) (*object, error) {
+		return r.result(r.call(ctx, &pb.Request{Function: function}, prompt))
+	})
+}
+
 func (r remote) normalize(function string) func(context.Context, *object) ([]string, error) {
 	return when(function, func(ctx context.Context, obj *object) ([]string, error) {
 		req := &pb.Request{Function: function}
@@ -150,7 +156,7 @@ func (r remote) write(function string) func(context.Context, installers.Request,
 func about(function string, t installers.Request) *pb.Request {
 	return &pb.Request{Function: function, Target: &pb.Target{
 		Version: t.Version, Namespace: wire.Text(t.Namespace), Name: wire.Text(t.Name),
-		ResourceVersion: wire.Text(t.ResourceVersion), DryRun: t.DryRun,
+		ResourceVersion: wire.Text(t.ResourceVersion), DryRun: t.DryRun, Propagation: string(t.Propagation),
 	}}
 }
 

@@ -10,9 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +27,8 @@ import (
 type Config struct {
 	// Dir holds the executables, and each one's NAME.yaml. Empty means no plugins.
 	Dir string
+	// Bundled are further plugins, which this program serves itself.
+	Bundled []Bundled
 	// StateDir is the host's own folder, directly inside the server's data
 	// folder. A plugin's working directory is StateDir/NAME.
 	StateDir string
@@ -86,6 +90,7 @@ type Host struct {
 	timing  timing
 	roster  *roster
 	settled chan struct{}
+	bundles map[string]*bundle
 	// patience is set by Run, and ends when no cleanup may go on.
 	patience context.Context
 
@@ -115,7 +120,11 @@ func New(cfg Config) (h *Host, err error) {
 			return nil, fmt.Errorf("use the plugin folder %s: plugins keep their own files in %s; put the executables elsewhere", cfg.Dir, cfg.StateDir)
 		}
 	}
-	return &Host{cfg: cfg, timing: defaultTiming(), roster: newRoster(), settled: make(chan struct{}), plugins: map[string]*plugin{}}, nil
+	h = &Host{cfg: cfg, timing: defaultTiming(), roster: newRoster(), settled: make(chan struct{}), plugins: map[string]*plugin{}}
+	if h.bundles, err = readBundles(cfg.Bundled); err != nil {
+		return nil, err
+	}
+	return h, nil
 }
 
 // Settled closes once each plugin that Run found at first is served, or has failed.
@@ -149,7 +158,7 @@ func (h *Host) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range h.remembered() {
+	for _, name := range slices.AppendSeq(h.remembered(), maps.Keys(h.bundles)) {
 		if _, present := found[name]; !present {
 			found[name] = folder.Stamp{}
 		}

@@ -161,6 +161,9 @@ func (h *Host) delete(ctx context.Context, req installers.Request) error {
 	if err != nil {
 		return err
 	}
+	if h.bundles[req.Name] != nil {
+		return apierrors.NewConflict(pluginsResource(), req.Name, errors.New("it is part of the server's program; start that without it first, or set spec.disabled"))
+	}
 	if obj.Status.State != stateAbsent {
 		return apierrors.NewConflict(pluginsResource(), req.Name,
 			errors.New("its executable is still in the plugin folder; remove that first, or set spec.disabled"))

@@ -52,6 +52,9 @@ func (a *attempt) load(ctx context.Context) error {
 
 // read returns as much as can be read of the release in the folder.
 func (a *attempt) read() (next *release, policy reading, err error) {
+	if a.bundle != nil {
+		return a.readBundle()
+	}
 	files := folder.Folder(a.host.cfg.Dir)
 	next = &release{}
 	switch next.Manifest, err = files.Manifest(a.name); {
@@ -72,7 +75,7 @@ func (a *attempt) read() (next *release, policy reading, err error) {
 // anything. The executable and its settings go back. What it may do does not,
 // or a restriction would be lifted by the very fact that it cannot be met.
 func (a *attempt) fallback(failed *release, policy reading) *release {
-	if a.good == nil || policy == illegible || policy == unfinished && a.stopped { // what stopped it may still hold
+	if a.good == nil || a.bundle != nil || policy == illegible || policy == unfinished && a.stopped { // what stopped it may still hold
 		return nil
 	}
 	old := &release{SHA256: a.good.SHA256, Manifest: a.good.Manifest}

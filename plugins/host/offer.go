@@ -61,6 +61,9 @@ func newOffer(r *release) *offer {
 	for _, job := range slices.Concat(d.ReadinessChecks, d.Tasks) {
 		o.add(job.Run)
 	}
+	for _, observer := range d.Observers {
+		o.add(observer.Changed)
+	}
 	for _, a := range d.Admission {
 		o.addAdmission(a, own, grants.Admission)
 	}
@@ -117,7 +120,7 @@ func (o *offer) addResource(r *pb.Resource) {
 		o.add(s.GetGet(), s.GetList(), s.GetWatch(), s.GetCreate(), s.GetUpdate(), s.GetDelete(), s.GetConnect())
 	}
 	h := r.Hooks
-	o.add(h.GetDefault(), h.GetValidate(), h.GetConvert(), h.GetReconcile(), h.GetFinalize())
+	o.add(h.GetDefault(), h.GetValidate(), h.GetConvert(), h.GetSelf(), h.GetReconcile(), h.GetFinalize())
 	storage(r.Virtual)
 	for _, v := range r.Versions {
 		format(v.Format)

@@ -21,6 +21,8 @@ type plugin struct {
 	log    *slog.Logger
 	output *process.Output
 	copies folder.Copies
+	// bundle is set if the plugin is part of this program, and has no files.
+	bundle *bundle
 	// poked has run look again at what is wanted.
 	poked chan struct{}
 	// saving orders the changes to record. It is taken before mu.
@@ -74,7 +76,7 @@ func newPlugin(h *Host, name string, files folder.Stamp) *plugin {
 	log := h.cfg.Log.With("plugin", name)
 	p := &plugin{
 		host: h, name: name, log: log, output: process.NewOutput(log), copies: folder.Copies(filepath.Join(h.records(), name)),
-		poked: make(chan struct{}, 1), changed: make(chan struct{}), interrupt: func() {}, files: files,
+		poked: make(chan struct{}, 1), changed: make(chan struct{}), interrupt: func() {}, files: files, bundle: h.bundles[name],
 	}
 	p.record = p.readRecord()
 	p.restartToken = p.record.Spec.RestartToken
@@ -116,6 +118,9 @@ func poke(c chan<- struct{}) {
 	}
 }
 
+// present reports whether there is something to run. The caller holds mu.
+func (p *plugin) present() bool { return p.bundle != nil || p.files.Present() }
+
 func (p *plugin) filesChanged(files folder.Stamp) {
 	p.update(func() { p.files = files })
 	poke(p.poked)
@@ -125,6 +130,9 @@ func (p *plugin) filesChanged(files folder.Stamp) {
 // tried after its first attempt.
 func (p *plugin) run(ctx context.Context, tried func()) {
 	defer p.halt(ctx, errShutdown)
+	if p.bundle != nil {
+		defer p.bundle.markTried()
+	}
 	tried = sync.OnceFunc(tried)
 	defer tried()
 	for pause := time.Duration(0); ctx.Err() == nil; {
@@ -138,7 +146,9 @@ func (p *plugin) run(ctx context.Context, tried func()) {
 		default:
 			pause = 0
 		}
-		tried()
+		if tried(); p.bundle != nil {
+			p.bundle.markTried()
+		}
 		select {
 		case <-p.poked:
 		case <-retry:
@@ -167,7 +177,7 @@ func (p *plugin) converge(life context.Context) (err error) {
 		present bool
 		asked   int
 	)
-	p.update(func() { wanted, present, asked, p.interrupt = p.record, p.files.Present(), p.asked, cancel })
+	p.update(func() { wanted, present, asked, p.interrupt = p.record, p.present(), p.asked, cancel })
 	a := &attempt{plugin: p, life: life, good: wanted.Good, stopped: wanted.Stopped}
 
 	switch restart := wanted.Spec.RestartToken != p.restartToken; {
@@ -202,9 +212,14 @@ func (p *plugin) halt(ctx context.Context, reason error) {
 // start starts a process of r.
 func (p *plugin) start(ctx context.Context, r *release) (*process.Process, error) {
 	h := p.host
+	executable, args := p.copies.Path(r.SHA256), []string(nil)
+	if p.bundle != nil {
+		executable, args = p.bundle.executable, p.bundle.args
+	}
 	return process.Start(ctx, &process.Config{
 		Name:          p.name,
-		Executable:    p.copies.Path(r.SHA256),
+		Executable:    executable,
+		Args:          args,
 		Manifest:      r.Manifest,
 		WorkDir:       filepath.Join(h.cfg.StateDir, p.name),
 		ScratchParent: h.scratchParent(),

@@ -36,6 +36,7 @@ func (r remote) InstallAPI(_ context.Context, c *installers.Container) ([]string
 		}
 	}
 	c.Authenticators = append(c.Authenticators, wire.Each(r.offer.authenticators, r.authenticator)...)
+	c.Aliases = append(c.Aliases, wire.Each(d.Aliases, alias)...)
 	if r.how != active {
 		return nil, nil
 	}
@@ -47,28 +48,30 @@ func (r remote) InstallAPI(_ context.Context, c *installers.Container) ([]string
 		run := when(job.Run, func(ctx context.Context) error { return r.runTask(ctx, job.Run) })
 		c.Tasks = append(c.Tasks, installers.Task{Name: job.Name, Run: run})
 	}
+	c.Observers = append(c.Observers, wire.Each(d.Observers, r.observer)...)
 	return wire.Each(d.Summary, brief), nil
 }
 
 func (r remote) resource(d *pb.Resource) installers.Resource {
 	hooks, conventions := d.GetHooks(), d.GetConventions()
 	out := installers.Resource{
-		Group:          d.Group,
-		Kind:           d.Kind,
-		Plural:         d.Plural,
-		Singular:       d.Singular,
-		ListKind:       d.ListKind,
-		ShortNames:     d.ShortNames,
-		Categories:     d.Categories,
-		Namespaced:     d.Namespaced,
-		Versions:       wire.Each(d.Versions, r.version),
-		StorageVersion: d.StorageVersion,
-		StoredAs:       groupResource(d.StoredAs),
-		NameRule:       installers.NameRule(d.NameRule),
-		TTL:            time.Duration(d.TtlNanos),
-		Encrypted:      d.Encrypted,
-		Roles:          installers.Role(d.Roles),
-		Subresources:   wire.Each(d.Subresources, r.subresource),
+		Group:           d.Group,
+		Kind:            d.Kind,
+		Plural:          d.Plural,
+		Singular:        d.Singular,
+		ListKind:        d.ListKind,
+		ShortNames:      d.ShortNames,
+		Categories:      d.Categories,
+		Namespaced:      d.Namespaced,
+		NameIsNamespace: d.NameIsNamespace,
+		Versions:        wire.Each(d.Versions, r.version),
+		StorageVersion:  d.StorageVersion,
+		StoredAs:        groupResource(d.StoredAs),
+		NameRule:        installers.NameRule(d.NameRule),
+		TTL:             time.Duration(d.TtlNanos),
+		Encrypted:       d.Encrypted,
+		Roles:           installers.Role(d.Roles),
+		Subresources:    wire.Each(d.Subresources, r.subresource),
 		Conventions: installers.Conventions{
 			CreateOnUpdate:      conventions.GetCreateOnUpdate(),
 			UnconditionalUpdate: conventions.GetUnconditionalUpdate(),
@@ -77,11 +80,14 @@ func (r remote) resource(d *pb.Resource) installers.Resource {
 			NoGeneration:        conventions.GetNoGeneration(),
 			NoDeleteCollection:  conventions.GetNoDeleteCollection(),
 			NoGarbageCollection: conventions.GetNoGarbageCollection(),
+			StatusOnCreate:      conventions.GetStatusOnCreate(),
+			StatusOnUpdate:      conventions.GetStatusOnUpdate(),
 		},
 		Hooks: installers.Hooks{
 			Default:   r.change(hooks.GetDefault(), mutates),
 			Validate:  r.change(hooks.GetValidate(), !mutates),
 			Convert:   r.convert(hooks.GetConvert()),
+			Self:      r.self(hooks.GetSelf()),
 			Reconcile: r.reconcile(hooks.GetReconcile()),
 			Finalize:  r.reconcile(hooks.GetFinalize()),
 			Resync:    time.Duration(hooks.GetResyncNanos()),
@@ -100,11 +106,11 @@ func (r remote) version(d *pb.Version) installers.Version {
 	}
 	for _, c := range d.Columns {
 		out.Columns = append(out.Columns, installers.Column{
-			Name: c.Name, Type: c.Type, Format: c.Format, Description: c.Description, Priority: c.Priority, JSONPath: c.JsonPath,
+			Name: c.Name, Type: c.Type, Format: c.Format, Description: c.Description, Priority: c.Priority, JSONPath: c.JsonPath, Expression: c.Expression,
 		})
 	}
 	for _, f := range d.SelectableFields {
-		out.SelectableFields = append(out.SelectableFields, installers.SelectableField{Name: f.Name, Path: f.Path})
+		out.SelectableFields = append(out.SelectableFields, installers.SelectableField{Name: f.Name, Path: f.Path, Unset: f.Unset})
 	}
 	return out
 }
@@ -121,13 +127,31 @@ func (r remote) format(d *pb.Format) (out installers.Format) {
 
 func (r remote) subresource(d *pb.Subresource) installers.Subresource {
 	return installers.Subresource{
-		Name:    d.Name,
-		Kind:    schema.GroupVersionKind{Group: d.Group, Version: d.Version, Kind: d.Kind},
-		Format:  r.format(d.Format),
-		Storage: r.storage(d.Storage),
+		Name:       d.Name,
+		Kind:       schema.GroupVersionKind{Group: d.Group, Version: d.Version, Kind: d.Kind},
+		Format:     r.format(d.Format),
+		Storage:    r.storage(d.Storage),
+		SecretPath: d.SecretPath,
 	}
 }
 
 func groupResource(d *pb.GroupResource) schema.GroupResource {
 	return schema.GroupResource{Group: d.GetGroup(), Resource: d.GetResource()}
+}
+
+func alias(d *pb.Alias) installers.Alias {
+	return installers.Alias{Path: d.Path, Groups: wire.Each(d.Groups, func(gv *pb.GroupVersion) schema.GroupVersion {
+		return schema.GroupVersion{Group: gv.Group, Version: gv.Version}
+	})}
+}
+
+func (r remote) observer(d *pb.Observer) installers.Observer {
+	changed := func(ctx context.Context, namespace, name string) error {
+		_, err := r.call(ctx, about(d.Changed, installers.Request{Namespace: namespace, Name: name}), queued)
+		return err
+	}
+	return installers.Observer{
+		Name: d.Name, Resource: schema.GroupVersionResource{Group: d.Group, Version: d.Version, Resource: d.Resource},
+		Labels: d.Labels, Changed: when(d.Changed, changed),
+	}
 }

@@ -116,7 +116,7 @@ func (p *plugin) state() state {
 	s := p.serving
 	live := s != nil && !s.retired
 	switch {
-	case !live && !p.files.Present():
+	case !live && !p.present():
 		return stateAbsent
 	case p.record.Spec.Disabled:
 		return stateDisabled

@@ -117,7 +117,7 @@ func (s *supervisor) start(ctx context.Context) (*instance, error) {
 	p := s.plugin
 	started, err := p.start(ctx, s.release)
 	if err != nil {
-		if ctx.Err() == nil && !p.copies.Intact(s.release.SHA256) {
+		if ctx.Err() == nil && p.bundle == nil && !p.copies.Intact(s.release.SHA256) {
 			poke(p.poked) // which copies it again
 		}
 		return nil, err

@@ -43,7 +43,9 @@ func newEvent(id types.UID, stage auditv1.Stage, received time.Time) *auditv1.Ev
 
 func (e *entry) event(stage auditv1.Stage, code int) *auditv1.Event {
 	info, event := e.info, newEvent(types.UID(e.info.ID), stage, e.received)
-	event.RequestURI = clip(e.r.URL.EscapedPath(), maxURIBytes)
+	uri := *e.r.URL
+	uri.Path = info.Path // without a credential
+	event.RequestURI = clip(uri.EscapedPath(), maxURIBytes)
 	if e.dryRun {
 		event.RequestURI += "?dryRun=All"
 	}

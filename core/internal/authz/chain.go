@@ -9,11 +9,14 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/rbac"
 	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers"
 )
 
 // Mode is a way of deciding.
@@ -34,11 +37,16 @@ type Chain struct {
 	Roles *rbac.Authorizer
 	// Remote is needed for Webhook.
 	Remote *Remote
+	// Catalog, if set, says which subresources check a credential of their own.
+	Catalog *catalog.Catalog
 }
 
 // Authorize is a filters.Authorizer. A mode that fails is passed over, and its error
 // is returned if no later one decides.
 func (c *Chain) Authorize(ctx context.Context, access filters.Access) (filters.Decision, error) {
+	if scopes, confined := access.User.Extra[request.ExtraScopes]; confined && !c.Roles.WithinScopes(ctx, scopes, access) {
+		return filters.Decision{Denied: true, Reason: "the credential's scopes do not allow it: " + strings.Join(scopes, ", ")}, nil
+	}
 	if decision := c.Roles.Inherent(ctx, access); decision.Allowed {
 		return decision, nil
 	}
@@ -72,18 +80,30 @@ func (c *Chain) ask(ctx context.Context, mode Mode, access filters.Access) (filt
 	}
 }
 
-// anonymous gives a stranger the public paths at most. It asks no webhook, so that
-// health checks do not depend on one, and strangers cannot flood it.
+// anonymous gives a stranger at most the public paths, and those that hold a secret.
+// It asks no webhook, so that health checks do not depend on one, and strangers cannot flood it.
 func (c *Chain) anonymous(ctx context.Context, access filters.Access) (filters.Decision, error) {
 	public := access.Resource == "" && IsPublic(access.Verb, access.Path)
 	if !slices.Contains(c.Modes, RBAC) {
 		return filters.Decision{Allowed: public}, nil
 	}
 	decision, err := c.Roles.Authorize(ctx, access)
-	if decision.Allowed && !public {
+	if decision.Allowed && !public && !c.bringsSecret(access) {
 		decision = filters.Decision{Reason: "whatever is bound to them, anonymous callers get only health and version; sign in"}
 	}
 	return decision, err
+}
+
+// bringsSecret reports whether access is to a subresource that checks a credential
+// in its path.
+func (c *Chain) bringsSecret(access filters.Access) bool {
+	if c.Catalog == nil {
+		return false
+	}
+	r := c.Catalog.Table().Resource(schema.GroupResource{Group: access.Group, Resource: access.Resource})
+	return r != nil && slices.ContainsFunc(r.Subresources, func(sub installers.Subresource) bool {
+		return sub.Name == access.Subresource && sub.SecretPath
+	})
 }
 
 // IsPublic reports whether a request is for health or version.

@@ -48,11 +48,13 @@ func (s Source) String() string { return fmt.Sprintf("%s %q", s.Origin, s.Name) 
 type Entry struct {
 	Resources []installers.Resource
 	Routes    []Route
+	Aliases   []installers.Alias
 }
 
 type entry struct {
 	resources []*Resource
 	routes    []Route
+	aliases   []installers.Alias
 }
 
 // New returns an empty catalog that serves the group versions for which enabled
@@ -95,7 +97,7 @@ func (c *Catalog) Check(changes map[Source]Entry) error {
 func (c *Catalog) with(changes map[Source]Entry) (map[Source]entry, *Table, error) {
 	entries := maps.Clone(c.entries)
 	for source, e := range changes {
-		if len(e.Resources) == 0 && len(e.Routes) == 0 {
+		if len(e.Resources) == 0 && len(e.Routes) == 0 && len(e.Aliases) == 0 {
 			delete(entries, source)
 			continue
 		}
@@ -103,7 +105,7 @@ func (c *Catalog) with(changes map[Source]Entry) (map[Source]entry, *Table, erro
 		if err != nil {
 			return nil, nil, err
 		}
-		entries[source] = entry{resources: resources, routes: e.Routes}
+		entries[source] = entry{resources: resources, routes: e.Routes, aliases: e.Aliases}
 	}
 	table, err := newTable(entries, c.enabled)
 	return entries, table, err

@@ -27,6 +27,7 @@ func check(r *installers.Resource) field.ErrorList {
 	roles := []installers.Role{"", installers.RoleView, installers.RoleEdit, installers.RoleAdmin}
 	errs.forbid(!slices.Contains(roles, r.Roles), "Roles", "must be view, edit or admin")
 	errs.forbid(r.Encrypted && (r.Virtual != nil || !r.StoredAs.Empty()), "Encrypted", "is for a resource that is stored under its own name")
+	errs.forbid(r.NameIsNamespace && r.Namespaced, "NameIsNamespace", "is for a resource that is not Namespaced")
 	errs.versions(r)
 	errs.hooks(r)
 	errs.subresources(r)
@@ -59,8 +60,10 @@ func (p *problems) versions(r *installers.Resource) {
 		for _, c := range v.Columns {
 			p.forbid(!slices.Contains([]string{"string", "integer", "number", "boolean", "date"}, c.Type),
 				"Versions.Columns", c.Name+" needs the type string, integer, number, boolean or date")
-			p.forbid(c.Format != "name" && (c.JSONPath == "") == (c.Cell == nil), "Versions.Columns", c.Name+" needs either a JSONPath or a Cell")
+			sources := len(slices.DeleteFunc([]bool{c.JSONPath != "", c.Expression != "", c.Cell != nil}, func(set bool) bool { return !set }))
+			p.forbid(sources > 1 || sources == 0 && c.Format != "name", "Versions.Columns", c.Name+" needs either a JSONPath, an Expression or a Cell")
 		}
+		p.forbid(!v.Status && (r.Conventions.StatusOnCreate || r.Conventions.StatusOnUpdate), "Conventions", "StatusOnCreate and StatusOnUpdate need Status in every version")
 		names = append(names, v.Name)
 	}
 	p.forbid(len(names) == 0, "Versions", "needs at least one version")
@@ -95,6 +98,8 @@ func (p *problems) subresources(r *installers.Resource) {
 		p.forbid(sub.Kind.Empty() != (sub.Schema == nil), "Subresources", sub.Name+" needs both a Kind and a Schema, or neither")
 		p.forbid(len(storageVerbs(&sub.Storage)) == 0, "Subresources", sub.Name+" needs a function in its Storage")
 		p.forbid(sub.Storage.List != nil || sub.Storage.Watch != nil, "Subresources", sub.Name+" cannot be listed or watched")
+		s := sub.Storage
+		p.forbid(sub.SecretPath && (s.Get != nil || s.Create != nil || s.Update != nil || s.Delete != nil), "Subresources", sub.Name+" has a SecretPath, and so no function but Connect")
 		names = append(names, sub.Name)
 	}
 }
@@ -104,9 +109,11 @@ func (p *problems) virtual(r *installers.Resource) {
 	p.forbid(len(storageVerbs(s)) == 0, "Virtual", "needs at least one function")
 	p.forbid(s.Connect != nil, "Virtual.Connect", "belongs in a subresource")
 	p.forbid(s.Watch != nil && s.List == nil, "Virtual.Watch", "needs List")
-	hooked := h.Default != nil || h.Validate != nil || h.Convert != nil || h.Reconcile != nil || h.Finalize != nil
-	p.forbid(hooked || r.TTL != 0 || !r.StoredAs.Empty() || r.StorageVersion != "" || r.Conventions != installers.Conventions{},
-		"Virtual", "rules out Hooks, TTL, StoredAs, StorageVersion and Conventions, which are for stored resources")
+	hooked := h.Default != nil || h.Validate != nil || h.Convert != nil || h.Self != nil || h.Reconcile != nil || h.Finalize != nil
+	allowed := installers.Conventions{StrategicMerge: r.Conventions.StrategicMerge, CreateOnUpdate: r.Conventions.CreateOnUpdate}
+	p.forbid(hooked || r.TTL != 0 || !r.StoredAs.Empty() || r.StorageVersion != "" || r.Conventions != allowed,
+		"Virtual", "rules out Hooks, TTL, StoredAs, StorageVersion and Conventions but StrategicMerge and CreateOnUpdate, which are for stored resources")
+	p.forbid(r.Conventions.CreateOnUpdate && (s.Create == nil || s.Update == nil), "Conventions.CreateOnUpdate", "needs Create and Update")
 	for _, v := range r.Versions {
 		p.forbid(v.Status || v.Scale != nil, "Virtual", "rules out Status and Scale; serve them as Subresources")
 	}

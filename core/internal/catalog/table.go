@@ -21,6 +21,7 @@ type Table struct {
 	byKind    map[kschema.GroupKind]*Resource
 	served    map[kschema.GroupVersionResource]*Version
 	routes    []Route
+	aliases   []installers.Alias
 	current   context.Context // ends when the table is replaced
 	retire    context.CancelFunc
 }
@@ -52,21 +53,28 @@ func newTable(entries map[Source]entry, enabled func(kschema.GroupVersion) bool)
 			routeSources[route.Path] = source
 			t.routes = append(t.routes, route)
 		}
+		t.aliases = append(t.aliases, e.aliases...)
 	}
 	t.resources = slices.SortedFunc(maps.Values(t.byName), func(a, b *Resource) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Plural, b.Plural))
 	})
 	slices.SortFunc(t.routes, func(a, b Route) int { return cmp.Compare(a.Path, b.Path) })
-	return t, nil
+	return t, t.checkAliases()
 }
 
 func (t *Table) add(r *Resource, enabled func(kschema.GroupVersion) bool) error {
 	kind := kschema.GroupKind{Group: r.Group, Kind: r.Kind}
-	if other := cmp.Or(t.byName[r.GroupResource()], t.byKind[kind]); other != nil {
+	sameKind := t.byKind[kind]
+	if sameKind != nil && sameKind.Source == r.Source && (r.Virtual == nil) != (sameKind.Virtual == nil) {
+		sameKind = nil // a virtual resource may take a stored one's objects, to act on them
+	}
+	if other := cmp.Or(t.byName[r.GroupResource()], sameKind); other != nil {
 		return fmt.Errorf("%s of %s and %s of %s have the same plural or kind; rename one",
 			r.GroupResource(), r.Source, other.GroupResource(), other.Source)
 	}
-	t.byName[r.GroupResource()], t.byKind[kind] = r, r
+	if t.byName[r.GroupResource()] = r; r.Virtual == nil || t.byKind[kind] == nil {
+		t.byKind[kind] = r
+	}
 	for _, v := range r.All {
 		if !v.Unserved && enabled(v.GVK.GroupVersion()) {
 			t.served[v.GVR()] = v

@@ -4,7 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/core/internal/schema"
 	"github.com/outrigger-project/outrigger/installers"
@@ -34,6 +38,19 @@ func (s *Set) check(in *installation) error {
 	}
 	for _, task := range in.Tasks {
 		require(task.Name != "" && task.Run != nil, "task %q needs a Name and Run", task.Name)
+	}
+	for _, o := range in.Observers {
+		_, err := labels.Parse(o.Labels)
+		require(o.Name != "" && o.Resource.Version != "" && o.Resource.Resource != "" && o.Changed != nil,
+			"observer %q needs a Name, a Resource with its version, and Changed", o.Name)
+		require(err == nil, "the Labels of observer %q are not a selector", o.Name)
+	}
+	for _, a := range in.Aliases {
+		require(strings.HasPrefix(a.Path, "/") && path.Clean(a.Path) == a.Path && strings.Count(a.Path, "/") > 1,
+			"alias %q needs a plain path that ends in a version, such as /legacy/v1", a.Path)
+		require(!s.cfg.Reserved(a.Path), "alias %q is the server's own; choose another path", a.Path)
+		require(len(a.Groups) > 0 && !slices.ContainsFunc(a.Groups, func(gv kschema.GroupVersion) bool { return gv.Version == "" }),
+			"alias %q needs Groups, each with its version", a.Path)
 	}
 	return errors.Join(errs...)
 }

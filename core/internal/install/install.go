@@ -43,6 +43,8 @@ type Set struct {
 	mu sync.Mutex // serializes changes
 	// working is the context of tasks, from when they may run.
 	working context.Context
+	// observing is the present run of RunObservers, if any.
+	observing *observing
 }
 
 // Request asks for an installer to be put into service.
@@ -51,6 +53,8 @@ type Request struct {
 	Installer installers.APIInstaller
 	// Client is what the installer calls the API with.
 	Client *installers.Client
+	// User is the name under which it does.
+	User string
 	// Unprotected picks the routes that need no credentials. It may be nil.
 	Unprotected func(path string) bool
 	// Grant, if set, is told the installer's API groups just before they are served.
@@ -81,7 +85,7 @@ func (s *Set) Groups() *mirror.Mirror { return s.groups.mirror }
 // Install puts an installer into service, in place of any from the same source.
 // If it fails, the old one stays.
 func (s *Set) Install(ctx context.Context, req Request) error {
-	next := &installation{source: req.Source, Container: installers.Container{Client: req.Client, Log: s.logOf(req.Source)}}
+	next := &installation{source: req.Source, Container: installers.Container{Client: req.Client, User: req.User, Log: s.logOf(req.Source)}}
 	lines, err := req.Installer.InstallAPI(ctx, &next.Container)
 	var old *installation
 	if err == nil {
@@ -102,6 +106,9 @@ func (s *Set) Install(ctx context.Context, req Request) error {
 	defer s.mu.Unlock()
 	if s.working != nil && slices.Contains(*s.active.Load(), next) {
 		next.startTasks(s.working)
+	}
+	if s.observing != nil {
+		s.observing.start(next)
 	}
 	return nil
 }
@@ -125,7 +132,7 @@ func (s *Set) activate(ctx context.Context, next *installation, req Request) (ol
 	if err := s.check(next); err != nil {
 		return nil, err
 	}
-	entry := catalog.Entry{Resources: next.Resources}
+	entry := catalog.Entry{Resources: next.Resources, Aliases: next.Aliases}
 	for _, route := range next.Routes {
 		entry.Routes = append(entry.Routes, catalog.Route{Route: route, Unprotected: req.Unprotected != nil && req.Unprotected(route.Path)})
 	}

@@ -25,6 +25,10 @@ type installation struct {
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
 	cleaned bool
+	// observedBy last started the observers. unobserved says that none may again.
+	observedBy    *observing
+	stopObservers func()
+	unobserved    bool
 }
 
 func (in *installation) startTasks(ctx context.Context) {
@@ -52,11 +56,14 @@ func (in *installation) stopTasks() {
 	in.tasks.Wait()
 }
 
-// takeDown ends the tasks, and then runs the cleanups, once.
+// takeDown ends the tasks and the observers, and then runs the cleanups, once.
 func (in *installation) takeDown(ctx context.Context) error {
 	in.stopTasks()
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	if in.unobserved = true; in.stopObservers != nil {
+		in.stopObservers()
+	}
 	if in.cleaned {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/core/internal/table"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -33,12 +34,22 @@ func checkDescription(ctx context.Context, st store.Store, r *installers.Resourc
 	for _, name := range slices.Sorted(maps.Keys(schemas)) {
 		fmt.Fprintf(hash, "%s %d %s", name, len(schemas[name]), schemas[name])
 	}
+	for _, v := range r.Versions {
+		for _, c := range v.Columns {
+			fmt.Fprint(hash, c.Expression)
+		}
+	}
 	digest := hex.EncodeToString(hash.Sum(nil)[:16])
 	if digest == passed {
 		return digest, nil
 	}
 	if err := checkSchemas(schemas); err != nil {
 		return "", err
+	}
+	for _, v := range r.Versions {
+		if err := table.Check(v.Columns); err != nil {
+			return "", err
+		}
 	}
 	return digest, checkStored(ctx, st, r, versions)
 }

@@ -42,16 +42,22 @@ type layout struct {
 	fingerprint uint64
 	// fields holds the path of each selectable field.
 	fields map[string][]string
+	// unset holds what those match in an object that lacks them, unless it is empty.
+	unset map[string]string
 }
 
 func layoutOf(v *catalog.Version) (*layout, error) { return catalog.Keep(v, newLayout) }
 
 func newLayout(v *catalog.Version) (*layout, error) {
-	l := &layout{fields: map[string][]string{}}
+	l := &layout{fields: map[string][]string{}, unset: map[string]string{}}
 	hash := fnv.New64a()
 	for _, f := range v.SelectableFields {
 		l.fields[f.Name] = strings.Split(cmp.Or(f.Path, f.Name), ".")
 		fmt.Fprintln(hash, f.Name, f.Path)
+		if f.Unset != "" {
+			l.unset[f.Name] = f.Unset
+			fmt.Fprintln(hash, f.Unset)
+		}
 	}
 	if v.Native == nil {
 		parsed, err := v.Parsed()
@@ -77,6 +83,9 @@ func (l *layout) selectable(obj *unstructured.Unstructured) map[string]string {
 	for name, path := range l.fields {
 		switch value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...); value := value.(type) {
 		case nil:
+			if unset, ok := l.unset[name]; ok {
+				values[name] = unset
+			}
 		case string:
 			values[name] = value
 		default:

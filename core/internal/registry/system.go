@@ -43,6 +43,8 @@ func (w *Write) separateStatus() {
 		w.Object = w.Old.DeepCopy()
 		setManagedFields(w.Object, managedFields(proposed))
 		copyField(w.Object.Object, proposed.Object, "status")
+	case w.Old == nil && w.Ref.Version.Resource.Conventions.StatusOnCreate:
+	case w.Old != nil && w.Ref.Version.Resource.Conventions.StatusOnUpdate:
 	case w.Old != nil:
 		copyField(w.Object.Object, w.Old.Object, "status")
 	case w.Ref.Version.Native != nil:
@@ -105,7 +107,7 @@ func (w *Write) newUID() types.UID {
 }
 
 func (w *Write) specChanged() bool {
-	if w.Ref.Version.Status {
+	if w.Ref.Version.Status && (w.Subresource == "status" || !w.Ref.Version.Resource.Conventions.StatusOnUpdate) {
 		return !object.EqualExcept(w.Object.Object, w.Old.Object, "metadata", "status")
 	}
 	return !object.EqualExcept(w.Object.Object, w.Old.Object, "metadata")

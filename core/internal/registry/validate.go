@@ -21,6 +21,9 @@ import (
 // maxOwners leaves room in a transaction, where each owner takes an index entry.
 const maxOwners = 100
 
+// SelfName stands for the caller, in a resource with the hook Self.
+const SelfName = "~"
+
 var metadataPath = field.NewPath("metadata")
 
 // validate reports all that is wrong with the object at once.
@@ -90,6 +93,9 @@ func (w *Write) validateMetadata() field.ErrorList {
 	errs := validation.ValidateObjectMetaAccessor(obj, resource.Namespaced, nameRule(rule), metadataPath)
 	if w.Old != nil && len(errs) == 0 {
 		errs = validation.ValidateObjectMetaAccessorUpdate(obj, unchecked{w.Old}, metadataPath)
+	}
+	if resource.Hooks.Self != nil && obj.GetName() == SelfName {
+		errs = append(errs, field.Invalid(metadataPath.Child("name"), SelfName, "stands for the caller; choose another name"))
 	}
 	if n := len(obj.GetOwnerReferences()); n > maxOwners {
 		errs = append(errs, field.TooMany(metadataPath.Child("ownerReferences"), n, maxOwners))

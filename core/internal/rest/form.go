@@ -33,6 +33,7 @@ type form struct {
 	as, asVersion string
 	// include says how much of each object a table's rows carry.
 	include metav1.IncludeObjectPolicy
+	alias   alias
 }
 
 // negotiate picks the client's most preferred form that the server has.

@@ -59,6 +59,7 @@ func (x *exchange) put(ctx context.Context, write writer) error {
 		return err
 	}
 	opts.Complaints = complaints
+	x.inward(obj.Object)
 	audit.SetName(ctx, obj.GetName())
 	return x.replyResult(write(ctx, obj, opts))
 }

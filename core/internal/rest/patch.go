@@ -43,6 +43,7 @@ func (x *exchange) patch(ctx context.Context, k keeper) error {
 		if config, opts.Complaints, err = parse(object.ParseYAML, body); err != nil {
 			return err
 		}
+		x.inward(config.Object)
 		return x.replyResult(k.apply(ctx, config, opts))
 	}
 
@@ -51,7 +52,8 @@ func (x *exchange) patch(ctx context.Context, k keeper) error {
 		return err
 	}
 	result, err := k.update(ctx, func(current *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		patched, err := change(current.Object)
+		patched, err := change(x.form.alias.outward(current.Object))
+		x.inward(patched)
 		return &unstructured.Unstructured{Object: patched}, err
 	}, opts)
 	if unreadable, ok := errors.AsType[*registry.DecodeError](err); ok {

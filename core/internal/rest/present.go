@@ -42,12 +42,15 @@ func (p *presenter) appendAlone(dst []byte, item registry.Item) ([]byte, error) 
 
 // appendListed appends an item as a list holds it.
 func (p *presenter) appendListed(dst []byte, item registry.Item) ([]byte, error) {
-	if p.as == "" {
+	if p.as == "" && p.alias.spelt == "" {
 		return item.AppendJSON(dst)
 	}
 	obj, err := item.Object()
 	if err != nil {
 		return nil, err
+	}
+	if p.as == "" {
+		return object.Append(dst, p.alias.outward(obj.Object))
 	}
 	if p.as == asTable {
 		return object.Append(dst, p.row(obj))
@@ -74,7 +77,7 @@ func (p *presenter) row(obj *unstructured.Unstructured) map[string]any {
 	switch p.include {
 	case metav1.IncludeNone:
 	case metav1.IncludeObject:
-		row["object"] = obj.Object
+		row["object"] = p.alias.outward(obj.Object)
 	default:
 		row["object"] = p.metadataOf(obj)
 	}

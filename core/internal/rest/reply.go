@@ -95,6 +95,8 @@ func (x *exchange) writeList(out *output, list lister) (err error) {
 		head, name = p.tableHead(), "rows"
 	case p.as == asMetadata:
 		head["apiVersion"], head["kind"] = p.asVersion, asMetadataList
+	case p.alias.spelt != "":
+		head["apiVersion"] = p.alias.spelt
 	case v.Native != nil: // Kubernetes leaves the type out of a built-in kind's items
 		appendItem = func(dst []byte, item registry.Item) ([]byte, error) { return item.AppendUntyped(dst) }
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"path"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -101,6 +102,9 @@ func (x *exchange) serve(ctx context.Context) error {
 		if x.form, err = negotiate(x.r, info); err != nil {
 			return err
 		}
+		if info.Alias != "" {
+			x.form.alias = alias{own: v.APIVersion, spelt: path.Base(info.Alias)}
+		}
 	}
 	return work(ctx)
 }
@@ -125,7 +129,11 @@ func (x *exchange) resolve() (verb, error) {
 	v, name := x.ref.Version, x.ref.Subresource
 	if sub := v.Subresource(name); sub != nil {
 		if connects(&sub.Storage, x.info) {
-			return x.underParent(func(context.Context) error { return x.connect(sub.Storage.Connect) }), nil
+			connect := func(context.Context) error { return x.connect(sub.Storage.Connect) }
+			if sub.SecretPath {
+				return connect, nil
+			}
+			return x.underParent(connect), nil
 		}
 		if sub.Kind != v.GVK {
 			x.columns = nil

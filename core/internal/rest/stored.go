@@ -34,6 +34,9 @@ func (s stored) verb() verb {
 }
 
 func (s stored) read(ctx context.Context) (registry.Item, error) {
+	if s.ref.Name == registry.SelfName && s.ref.Version.Resource.Hooks.Self != nil {
+		return s.Registry.Self(ctx, s.ref.Version)
+	}
 	atLeast, err := parseVersion(s.info.Query.Get("resourceVersion"))
 	if err == nil {
 		err = s.Registry.Reach(ctx, atLeast)

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -61,6 +62,19 @@ func (v virtual) verb() verb {
 	if !has(v.storage, v.info.Verb) {
 		return nil
 	}
+	work := v.work()
+	return func(ctx context.Context) error {
+		err := work(ctx)
+		if known, ok := errors.AsType[*apierrors.StatusError](err); ok {
+			if status := known.ErrStatus; status.Status == metav1.StatusSuccess && status.Code/100 == 2 { // from installers.Success
+				return v.replyStatus(int(status.Code), &status)
+			}
+		}
+		return err
+	}
+}
+
+func (v virtual) work() verb {
 	switch v.info.Verb {
 	case "create":
 		return func(ctx context.Context) error { return v.put(ctx, v.create) }
@@ -126,6 +140,20 @@ func (v virtual) create(ctx context.Context, obj *unstructured.Unstructured, opt
 }
 
 func (v virtual) replace(ctx context.Context, obj *unstructured.Unstructured, opts registry.Options) (*registry.Result, error) {
+	if !v.ref.Version.Resource.Conventions.CreateOnUpdate || v.ref.Subresource != "" {
+		return v.overwrite(ctx, obj, opts)
+	}
+	result, err := v.overwrite(ctx, obj.DeepCopy(), opts)
+	if !apierrors.IsNotFound(err) {
+		return result, err
+	}
+	if err := v.authorizeCreate(ctx); err != nil {
+		return nil, err
+	}
+	return v.create(ctx, obj, opts)
+}
+
+func (v virtual) overwrite(ctx context.Context, obj *unstructured.Unstructured, opts registry.Options) (*registry.Result, error) {
 	obj, err := v.write(ctx, v.storage.Update, obj, opts)
 	return &registry.Result{Object: obj}, err
 }
@@ -143,7 +171,7 @@ func (v virtual) update(ctx context.Context, edit registry.Edit, opts registry.O
 			return nil, err
 		}
 		pinned := obj.GetResourceVersion() != read
-		if result, err := v.replace(ctx, obj, opts); !apierrors.IsConflict(err) || pinned || attempt == attempts {
+		if result, err := v.overwrite(ctx, obj, opts); !apierrors.IsConflict(err) || pinned || attempt == attempts {
 			return result, err
 		}
 	}
@@ -171,6 +199,11 @@ func (v virtual) delete(ctx context.Context) error {
 	req, err := v.request(len(opts.DryRun) > 0)
 	if err != nil {
 		return err
+	}
+	if policy := opts.PropagationPolicy; policy != nil {
+		req.Propagation = *policy
+	} else if orphan := opts.OrphanDependents; orphan != nil && *orphan { //nolint:staticcheck // old clients still send it
+		req.Propagation = metav1.DeletePropagationOrphan
 	}
 	if err := v.checkPreconditions(ctx, opts.Preconditions); err != nil {
 		return err

@@ -56,7 +56,7 @@ func (s stored) watch(ctx context.Context) error {
 func (f *follower) use(selection *registry.Selection) {
 	f.selection, f.formats = selection, map[watch.EventType]string{}
 	for _, kind := range [...]watch.EventType{watch.Added, watch.Modified, watch.Deleted} {
-		f.formats[kind] = string(kind) + " " + f.form.asVersion + " " + selection.Form()
+		f.formats[kind] = string(kind) + " " + f.form.asVersion + " " + f.form.alias.spelt + " " + selection.Form()
 	}
 }
 

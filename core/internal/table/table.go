@@ -61,6 +61,8 @@ func cellOf(c installers.Column) cell {
 	switch {
 	case c.Cell != nil:
 		return func(obj *unstructured.Unstructured) any { return parse(c.Type, c.Cell(obj)) }
+	case c.Expression != "":
+		return computed(c)
 	case isName(c):
 		return func(obj *unstructured.Unstructured) any { return obj.GetName() }
 	}

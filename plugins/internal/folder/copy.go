@@ -28,13 +28,18 @@ func (c Copies) Path(sum string) string {
 
 // Intact reports whether the copy with that checksum is there, and undamaged.
 func (c Copies) Intact(sum string) bool {
-	file, err := os.Open(c.Path(sum))
+	actual, err := Checksum(c.Path(sum))
+	return err == nil && actual == sum
+}
+
+// Checksum returns the SHA-256 of a file, in hex.
+func Checksum(path string) (string, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return "", err
 	}
 	defer file.Close()
-	actual, err := checksum(file)
-	return err == nil && actual == sum
+	return checksum(file)
 }
 
 // Prune removes every copy but those with the given checksums.

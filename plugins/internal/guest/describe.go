@@ -40,26 +40,38 @@ func (f *functions) describe(d *pb.Description, c *installers.Container) error {
 	for _, task := range c.Tasks {
 		d.Tasks = append(d.Tasks, &pb.Job{Name: task.Name, Run: f.job("task "+task.Name, task.Run)})
 	}
+	for _, a := range c.Aliases {
+		d.Aliases = append(d.Aliases, &pb.Alias{Path: a.Path, Groups: wire.Each(a.Groups, func(gv schema.GroupVersion) *pb.GroupVersion {
+			return &pb.GroupVersion{Group: gv.Group, Version: gv.Version}
+		})})
+	}
+	for _, o := range c.Observers {
+		d.Observers = append(d.Observers, &pb.Observer{
+			Name: o.Name, Group: o.Resource.Group, Version: o.Resource.Version, Resource: o.Resource.Resource,
+			Labels: o.Labels, Changed: f.observe("observer "+o.Name, o.Changed),
+		})
+	}
 	return errors.Join(f.problems...)
 }
 
 func (f *functions) resource(r *installers.Resource) *pb.Resource {
 	name := r.GroupResource().String()
 	out := &pb.Resource{
-		Group:          r.Group,
-		Kind:           r.Kind,
-		Plural:         r.Plural,
-		Singular:       r.Singular,
-		ListKind:       r.ListKind,
-		ShortNames:     r.ShortNames,
-		Categories:     r.Categories,
-		Namespaced:     r.Namespaced,
-		StorageVersion: r.StorageVersion,
-		StoredAs:       groupResource(r.StoredAs),
-		NameRule:       string(r.NameRule),
-		TtlNanos:       int64(r.TTL),
-		Encrypted:      r.Encrypted,
-		Roles:          string(r.Roles),
+		Group:           r.Group,
+		Kind:            r.Kind,
+		Plural:          r.Plural,
+		Singular:        r.Singular,
+		ListKind:        r.ListKind,
+		ShortNames:      r.ShortNames,
+		Categories:      r.Categories,
+		Namespaced:      r.Namespaced,
+		NameIsNamespace: r.NameIsNamespace,
+		StorageVersion:  r.StorageVersion,
+		StoredAs:        groupResource(r.StoredAs),
+		NameRule:        string(r.NameRule),
+		TtlNanos:        int64(r.TTL),
+		Encrypted:       r.Encrypted,
+		Roles:           string(r.Roles),
 		Conventions: &pb.Conventions{
 			CreateOnUpdate:      r.Conventions.CreateOnUpdate,
 			UnconditionalUpdate: r.Conventions.UnconditionalUpdate,
@@ -68,11 +80,14 @@ func (f *functions) resource(r *installers.Resource) *pb.Resource {
 			NoGeneration:        r.Conventions.NoGeneration,
 			NoDeleteCollection:  r.Conventions.NoDeleteCollection,
 			NoGarbageCollection: r.Conventions.NoGarbageCollection,
+			StatusOnCreate:      r.Conventions.StatusOnCreate,
+			StatusOnUpdate:      r.Conventions.StatusOnUpdate,
 		},
 		Hooks: &pb.Hooks{
 			Default:     f.change("default "+name, r.Hooks.Default, returnsObject),
 			Validate:    f.change("validate "+name, r.Hooks.Validate, !returnsObject),
 			Convert:     f.convert("convert "+name, r.Hooks.Convert),
+			Self:        f.self("self "+name, r.Hooks.Self),
 			Reconcile:   f.reconcile("reconcile "+name, r.Hooks.Reconcile),
 			Finalize:    f.reconcile("finalize "+name, r.Hooks.Finalize),
 			ResyncNanos: int64(r.Hooks.Resync),
@@ -86,12 +101,13 @@ func (f *functions) resource(r *installers.Resource) *pb.Resource {
 	}
 	for _, sub := range r.Subresources {
 		out.Subresources = append(out.Subresources, &pb.Subresource{
-			Name:    sub.Name,
-			Group:   sub.Kind.Group,
-			Version: sub.Kind.Version,
-			Kind:    sub.Kind.Kind,
-			Format:  f.format(name+"/"+sub.Name, sub.Format),
-			Storage: f.storage(name+"/"+sub.Name, &sub.Storage),
+			Name:       sub.Name,
+			Group:      sub.Kind.Group,
+			Version:    sub.Kind.Version,
+			Kind:       sub.Kind.Kind,
+			Format:     f.format(name+"/"+sub.Name, sub.Format),
+			Storage:    f.storage(name+"/"+sub.Name, &sub.Storage),
+			SecretPath: sub.SecretPath,
 		})
 	}
 	return out
@@ -105,14 +121,14 @@ func (f *functions) version(name string, v installers.Version) *pb.Version {
 	for _, c := range v.Columns {
 		if c.Cell != nil {
 			f.refuse("column %s of %s has a Cell function, which a plugin cannot have, since reads must not depend on its process; "+
-				"put the value in the object and give a JSONPath", c.Name, name)
+				"give a JSONPath or an Expression", c.Name, name)
 		}
 		out.Columns = append(out.Columns, &pb.Column{
-			Name: c.Name, Type: c.Type, Format: c.Format, Description: c.Description, Priority: c.Priority, JsonPath: c.JSONPath,
+			Name: c.Name, Type: c.Type, Format: c.Format, Description: c.Description, Priority: c.Priority, JsonPath: c.JSONPath, Expression: c.Expression,
 		})
 	}
 	for _, s := range v.SelectableFields {
-		out.SelectableFields = append(out.SelectableFields, &pb.SelectableField{Name: s.Name, Path: s.Path})
+		out.SelectableFields = append(out.SelectableFields, &pb.SelectableField{Name: s.Name, Path: s.Path, Unset: s.Unset})
 	}
 	return out
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -70,6 +71,16 @@ func (f *functions) job(name string, run func(context.Context) error) string {
 	return f.call(name, run != nil, func(ctx context.Context, _ *pb.Request, _ *pb.Reply) error {
 		return run(ctx)
 	})
+}
+
+func (f *functions) observe(name string, changed func(ctx context.Context, namespace, name string) error) string {
+	return f.call(name, changed != nil, func(ctx context.Context, req *pb.Request, _ *pb.Reply) error {
+		return changed(ctx, req.Target.GetNamespace(), req.Target.GetName())
+	})
+}
+
+func (f *functions) self(name string, self func(context.Context) (*object, error)) string {
+	return f.produce(name, self != nil, func(ctx context.Context, _ *pb.Request) (*object, error) { return self(ctx) })
 }
 
 func (f *functions) authenticate(name string, authenticate func(context.Context, string) (*request.User, error)) string {
@@ -207,5 +218,8 @@ func (f *functions) remove(name string, remove func(context.Context, installers.
 }
 
 func decodeTarget(t *pb.Target) installers.Request {
-	return installers.Request{Version: t.Version, Namespace: t.Namespace, Name: t.Name, ResourceVersion: t.ResourceVersion, DryRun: t.DryRun}
+	return installers.Request{
+		Version: t.Version, Namespace: t.Namespace, Name: t.Name, ResourceVersion: t.ResourceVersion,
+		DryRun: t.DryRun, Propagation: metav1.DeletionPropagation(t.Propagation),
+	}
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/apierr"
+	"github.com/outrigger-project/outrigger/internal/identity"
 	"github.com/outrigger-project/outrigger/plugins/internal/pb"
 	"github.com/outrigger-project/outrigger/plugins/internal/wire"
 )
@@ -90,7 +91,7 @@ func (s *server) Install(ctx context.Context, setup *pb.Setup) (*pb.Description,
 	s.name, s.functions = setup.Name, newFunctions()
 	description := &pb.Description{Version: buildVersion()}
 	for _, installer := range s.installers {
-		container := &installers.Container{Client: client, Log: slog.Default(), Settings: setup.Settings}
+		container := &installers.Container{Client: client, User: identity.PluginName(setup.Name), Log: slog.Default(), Settings: setup.Settings}
 		err := s.guard("InstallAPI", func() error {
 			lines, err := installer.InstallAPI(ctx, container)
 			if err != nil {

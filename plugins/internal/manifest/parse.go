@@ -50,6 +50,9 @@ func Read(path string) (Manifest, error) {
 	return m, fmt.Errorf("read %s: %w", path, err)
 }
 
+// Parse reads the text of a file, as Read does.
+func Parse(text []byte) (Manifest, error) { return parse(text) }
+
 func parse(text []byte) (m Manifest, err error) {
 	if len(text) > maxSize {
 		return m, fmt.Errorf("it is larger than %d MiB; keep bulky data in a file of its own", maxSize>>20)

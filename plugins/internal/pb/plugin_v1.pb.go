@@ -146,6 +146,8 @@ type Description struct {
 	Authenticators  []*Authenticator `protobuf:"bytes,6,rep,name=authenticators,proto3" json:"authenticators,omitempty"`
 	ReadinessChecks []*Job           `protobuf:"bytes,7,rep,name=readiness_checks,json=readinessChecks,proto3" json:"readiness_checks,omitempty"`
 	Tasks           []*Job           `protobuf:"bytes,8,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	Aliases         []*Alias         `protobuf:"bytes,9,rep,name=aliases,proto3" json:"aliases,omitempty"`
+	Observers       []*Observer      `protobuf:"bytes,10,rep,name=observers,proto3" json:"observers,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -236,6 +238,20 @@ func (x *Description) GetTasks() []*Job {
 	return nil
 }
 
+func (x *Description) GetAliases() []*Alias {
+	if x != nil {
+		return x.Aliases
+	}
+	return nil
+}
+
+func (x *Description) GetObservers() []*Observer {
+	if x != nil {
+		return x.Observers
+	}
+	return nil
+}
+
 // Resource describes a kind. The server stores its objects, unless it is virtual.
 type Resource struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -263,9 +279,11 @@ type Resource struct {
 	// Keeps the objects encrypted at rest.
 	Encrypted bool `protobuf:"varint,18,opt,name=encrypted,proto3" json:"encrypted,omitempty"`
 	// view, edit or admin: the lowest default role that may read the objects.
-	Roles         string `protobuf:"bytes,19,opt,name=roles,proto3" json:"roles,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Roles string `protobuf:"bytes,19,opt,name=roles,proto3" json:"roles,omitempty"`
+	// Has a request for an object authorized in the namespace of its name.
+	NameIsNamespace bool `protobuf:"varint,20,opt,name=name_is_namespace,json=nameIsNamespace,proto3" json:"name_is_namespace,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Resource) Reset() {
@@ -431,6 +449,13 @@ func (x *Resource) GetRoles() string {
 	return ""
 }
 
+func (x *Resource) GetNameIsNamespace() bool {
+	if x != nil {
+		return x.NameIsNamespace
+	}
+	return false
+}
+
 type GroupResource struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Group         string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
@@ -493,6 +518,8 @@ type Conventions struct {
 	NoGeneration        bool                   `protobuf:"varint,5,opt,name=no_generation,json=noGeneration,proto3" json:"no_generation,omitempty"`
 	NoDeleteCollection  bool                   `protobuf:"varint,6,opt,name=no_delete_collection,json=noDeleteCollection,proto3" json:"no_delete_collection,omitempty"`
 	NoGarbageCollection bool                   `protobuf:"varint,7,opt,name=no_garbage_collection,json=noGarbageCollection,proto3" json:"no_garbage_collection,omitempty"`
+	StatusOnCreate      bool                   `protobuf:"varint,8,opt,name=status_on_create,json=statusOnCreate,proto3" json:"status_on_create,omitempty"`
+	StatusOnUpdate      bool                   `protobuf:"varint,9,opt,name=status_on_update,json=statusOnUpdate,proto3" json:"status_on_update,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -572,6 +599,20 @@ func (x *Conventions) GetNoDeleteCollection() bool {
 func (x *Conventions) GetNoGarbageCollection() bool {
 	if x != nil {
 		return x.NoGarbageCollection
+	}
+	return false
+}
+
+func (x *Conventions) GetStatusOnCreate() bool {
+	if x != nil {
+		return x.StatusOnCreate
+	}
+	return false
+}
+
+func (x *Conventions) GetStatusOnUpdate() bool {
+	if x != nil {
+		return x.StatusOnUpdate
 	}
 	return false
 }
@@ -804,11 +845,13 @@ type Column struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// string, integer, number, boolean or date.
-	Type          string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
-	Format        string `protobuf:"bytes,3,opt,name=format,proto3" json:"format,omitempty"`
-	Description   string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
-	Priority      int32  `protobuf:"varint,5,opt,name=priority,proto3" json:"priority,omitempty"`
-	JsonPath      string `protobuf:"bytes,6,opt,name=json_path,json=jsonPath,proto3" json:"json_path,omitempty"`
+	Type        string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	Format      string `protobuf:"bytes,3,opt,name=format,proto3" json:"format,omitempty"`
+	Description string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
+	Priority    int32  `protobuf:"varint,5,opt,name=priority,proto3" json:"priority,omitempty"`
+	JsonPath    string `protobuf:"bytes,6,opt,name=json_path,json=jsonPath,proto3" json:"json_path,omitempty"`
+	// In CEL, over self and now. It takes the place of json_path.
+	Expression    string `protobuf:"bytes,7,opt,name=expression,proto3" json:"expression,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -885,10 +928,19 @@ func (x *Column) GetJsonPath() string {
 	return ""
 }
 
+func (x *Column) GetExpression() string {
+	if x != nil {
+		return x.Expression
+	}
+	return ""
+}
+
 type SelectableField struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Path          string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Path  string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// What an object that lacks the field matches.
+	Unset         string `protobuf:"bytes,3,opt,name=unset,proto3" json:"unset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -937,6 +989,13 @@ func (x *SelectableField) GetPath() string {
 	return ""
 }
 
+func (x *SelectableField) GetUnset() string {
+	if x != nil {
+		return x.Unset
+	}
+	return ""
+}
+
 type Hooks struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Default   string                 `protobuf:"bytes,1,opt,name=default,proto3" json:"default,omitempty"`     // function
@@ -945,7 +1004,8 @@ type Hooks struct {
 	Reconcile string                 `protobuf:"bytes,4,opt,name=reconcile,proto3" json:"reconcile,omitempty"` // function
 	Finalize  string                 `protobuf:"bytes,5,opt,name=finalize,proto3" json:"finalize,omitempty"`   // function
 	// Also reconciles every object this often.
-	ResyncNanos   int64 `protobuf:"varint,6,opt,name=resync_nanos,json=resyncNanos,proto3" json:"resync_nanos,omitempty"`
+	ResyncNanos   int64  `protobuf:"varint,6,opt,name=resync_nanos,json=resyncNanos,proto3" json:"resync_nanos,omitempty"`
+	Self          string `protobuf:"bytes,7,opt,name=self,proto3" json:"self,omitempty"` // function
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1020,6 +1080,13 @@ func (x *Hooks) GetResyncNanos() int64 {
 		return x.ResyncNanos
 	}
 	return 0
+}
+
+func (x *Hooks) GetSelf() string {
+	if x != nil {
+		return x.Self
+	}
+	return ""
 }
 
 type Storage struct {
@@ -1127,11 +1194,13 @@ type Subresource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// What requests carry. These four default to the parent's.
-	Group         string   `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
-	Version       string   `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
-	Kind          string   `protobuf:"bytes,4,opt,name=kind,proto3" json:"kind,omitempty"`
-	Format        *Format  `protobuf:"bytes,5,opt,name=format,proto3" json:"format,omitempty"`
-	Storage       *Storage `protobuf:"bytes,6,opt,name=storage,proto3" json:"storage,omitempty"`
+	Group   string   `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	Version string   `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
+	Kind    string   `protobuf:"bytes,4,opt,name=kind,proto3" json:"kind,omitempty"`
+	Format  *Format  `protobuf:"bytes,5,opt,name=format,proto3" json:"format,omitempty"`
+	Storage *Storage `protobuf:"bytes,6,opt,name=storage,proto3" json:"storage,omitempty"`
+	// Says that what follows the subresource in a path is a credential.
+	SecretPath    bool `protobuf:"varint,7,opt,name=secret_path,json=secretPath,proto3" json:"secret_path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1208,6 +1277,205 @@ func (x *Subresource) GetStorage() *Storage {
 	return nil
 }
 
+func (x *Subresource) GetSecretPath() bool {
+	if x != nil {
+		return x.SecretPath
+	}
+	return false
+}
+
+// Alias serves the resources of some groups under one more path.
+type Alias struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its last segment is the apiVersion that objects have there.
+	Path          string          `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Groups        []*GroupVersion `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Alias) Reset() {
+	*x = Alias{}
+	mi := &file_plugin_v1_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Alias) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Alias) ProtoMessage() {}
+
+func (x *Alias) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_v1_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Alias.ProtoReflect.Descriptor instead.
+func (*Alias) Descriptor() ([]byte, []int) {
+	return file_plugin_v1_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Alias) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Alias) GetGroups() []*GroupVersion {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+type GroupVersion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Group         string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	Version       string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupVersion) Reset() {
+	*x = GroupVersion{}
+	mi := &file_plugin_v1_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupVersion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupVersion) ProtoMessage() {}
+
+func (x *GroupVersion) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_v1_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupVersion.ProtoReflect.Descriptor instead.
+func (*GroupVersion) Descriptor() ([]byte, []int) {
+	return file_plugin_v1_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GroupVersion) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *GroupVersion) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+// Observer is told the Target of each object that the server sees change.
+type Observer struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Group    string                 `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	Version  string                 `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
+	Resource string                 `protobuf:"bytes,4,opt,name=resource,proto3" json:"resource,omitempty"`
+	// A label selector, or empty.
+	Labels        string `protobuf:"bytes,5,opt,name=labels,proto3" json:"labels,omitempty"`
+	Changed       string `protobuf:"bytes,6,opt,name=changed,proto3" json:"changed,omitempty"` // function
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Observer) Reset() {
+	*x = Observer{}
+	mi := &file_plugin_v1_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Observer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Observer) ProtoMessage() {}
+
+func (x *Observer) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_v1_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Observer.ProtoReflect.Descriptor instead.
+func (*Observer) Descriptor() ([]byte, []int) {
+	return file_plugin_v1_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Observer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Observer) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Observer) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *Observer) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *Observer) GetLabels() string {
+	if x != nil {
+		return x.Labels
+	}
+	return ""
+}
+
+func (x *Observer) GetChanged() string {
+	if x != nil {
+		return x.Changed
+	}
+	return ""
+}
+
 type Route struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Matched exactly. If it ends in a slash, it takes all below it too.
@@ -1221,7 +1489,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_plugin_v1_proto_msgTypes[14]
+	mi := &file_plugin_v1_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1501,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[14]
+	mi := &file_plugin_v1_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1514,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{14}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Route) GetPath() string {
@@ -1283,7 +1551,7 @@ type Admission struct {
 
 func (x *Admission) Reset() {
 	*x = Admission{}
-	mi := &file_plugin_v1_proto_msgTypes[15]
+	mi := &file_plugin_v1_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1295,7 +1563,7 @@ func (x *Admission) String() string {
 func (*Admission) ProtoMessage() {}
 
 func (x *Admission) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[15]
+	mi := &file_plugin_v1_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1308,7 +1576,7 @@ func (x *Admission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admission.ProtoReflect.Descriptor instead.
 func (*Admission) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{15}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Admission) GetName() string {
@@ -1349,7 +1617,7 @@ type Authenticator struct {
 
 func (x *Authenticator) Reset() {
 	*x = Authenticator{}
-	mi := &file_plugin_v1_proto_msgTypes[16]
+	mi := &file_plugin_v1_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1361,7 +1629,7 @@ func (x *Authenticator) String() string {
 func (*Authenticator) ProtoMessage() {}
 
 func (x *Authenticator) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[16]
+	mi := &file_plugin_v1_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1374,7 +1642,7 @@ func (x *Authenticator) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Authenticator.ProtoReflect.Descriptor instead.
 func (*Authenticator) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{16}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Authenticator) GetTokenPrefix() string {
@@ -1402,7 +1670,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_plugin_v1_proto_msgTypes[17]
+	mi := &file_plugin_v1_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1414,7 +1682,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[17]
+	mi := &file_plugin_v1_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1427,7 +1695,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{17}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Job) GetName() string {
@@ -1466,7 +1734,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_plugin_v1_proto_msgTypes[18]
+	mi := &file_plugin_v1_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1478,7 +1746,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[18]
+	mi := &file_plugin_v1_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1491,7 +1759,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{18}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Request) GetFunction() string {
@@ -1581,14 +1849,16 @@ type Caller struct {
 	AuthorizedIn string `protobuf:"bytes,14,opt,name=authorized_in,json=authorizedIn,proto3" json:"authorized_in,omitempty"`
 	LongRunning  bool   `protobuf:"varint,15,opt,name=long_running,json=longRunning,proto3" json:"long_running,omitempty"`
 	// Who signed in, if they then asked to act as the user.
-	Impersonator  *User `protobuf:"bytes,16,opt,name=impersonator,proto3" json:"impersonator,omitempty"`
+	Impersonator *User `protobuf:"bytes,16,opt,name=impersonator,proto3" json:"impersonator,omitempty"`
+	// The prefix by which the path reached the resource, unless it is its own.
+	Alias         string `protobuf:"bytes,17,opt,name=alias,proto3" json:"alias,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_plugin_v1_proto_msgTypes[19]
+	mi := &file_plugin_v1_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1600,7 +1870,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[19]
+	mi := &file_plugin_v1_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1613,7 +1883,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{19}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Caller) GetHandle() string {
@@ -1728,6 +1998,13 @@ func (x *Caller) GetImpersonator() *User {
 	return nil
 }
 
+func (x *Caller) GetAlias() string {
+	if x != nil {
+		return x.Alias
+	}
+	return ""
+}
+
 type User struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1740,7 +2017,7 @@ type User struct {
 
 func (x *User) Reset() {
 	*x = User{}
-	mi := &file_plugin_v1_proto_msgTypes[20]
+	mi := &file_plugin_v1_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1752,7 +2029,7 @@ func (x *User) String() string {
 func (*User) ProtoMessage() {}
 
 func (x *User) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[20]
+	mi := &file_plugin_v1_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1765,7 +2042,7 @@ func (x *User) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use User.ProtoReflect.Descriptor instead.
 func (*User) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{20}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *User) GetName() string {
@@ -1805,7 +2082,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_plugin_v1_proto_msgTypes[21]
+	mi := &file_plugin_v1_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1817,7 +2094,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[21]
+	mi := &file_plugin_v1_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1830,7 +2107,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{21}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Values) GetValues() []string {
@@ -1858,7 +2135,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_plugin_v1_proto_msgTypes[22]
+	mi := &file_plugin_v1_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +2147,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[22]
+	mi := &file_plugin_v1_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +2160,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{22}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Change) GetOperation() string {
@@ -1943,13 +2220,15 @@ type Target struct {
 	Name            string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	ResourceVersion string                 `protobuf:"bytes,4,opt,name=resource_version,json=resourceVersion,proto3" json:"resource_version,omitempty"`
 	DryRun          bool                   `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Orphan, Background or Foreground, if a delete asks for one.
+	Propagation   string `protobuf:"bytes,6,opt,name=propagation,proto3" json:"propagation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_plugin_v1_proto_msgTypes[23]
+	mi := &file_plugin_v1_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1961,7 +2240,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[23]
+	mi := &file_plugin_v1_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1974,7 +2253,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{23}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Target) GetVersion() string {
@@ -2012,6 +2291,13 @@ func (x *Target) GetDryRun() bool {
 	return false
 }
 
+func (x *Target) GetPropagation() string {
+	if x != nil {
+		return x.Propagation
+	}
+	return ""
+}
+
 // Reply holds the results of every sort of function.
 type Reply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2034,7 +2320,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_plugin_v1_proto_msgTypes[24]
+	mi := &file_plugin_v1_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2046,7 +2332,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[24]
+	mi := &file_plugin_v1_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2059,7 +2345,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{24}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Reply) GetError() *Error {
@@ -2121,13 +2407,15 @@ type Error struct {
 	// The function ran out of time, or was cancelled.
 	DeadlineExceeded bool `protobuf:"varint,4,opt,name=deadline_exceeded,json=deadlineExceeded,proto3" json:"deadline_exceeded,omitempty"`
 	Canceled         bool `protobuf:"varint,5,opt,name=canceled,proto3" json:"canceled,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// An observer has not failed, but wants to be called again after this long.
+	LaterNanos    int64 `protobuf:"varint,6,opt,name=later_nanos,json=laterNanos,proto3" json:"later_nanos,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_plugin_v1_proto_msgTypes[25]
+	mi := &file_plugin_v1_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2139,7 +2427,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[25]
+	mi := &file_plugin_v1_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2152,7 +2440,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{25}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Error) GetMessage() string {
@@ -2190,6 +2478,13 @@ func (x *Error) GetCanceled() bool {
 	return false
 }
 
+func (x *Error) GetLaterNanos() int64 {
+	if x != nil {
+		return x.LaterNanos
+	}
+	return 0
+}
+
 type FieldError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in a Status' causes. The default is FieldValueInvalid.
@@ -2205,7 +2500,7 @@ type FieldError struct {
 
 func (x *FieldError) Reset() {
 	*x = FieldError{}
-	mi := &file_plugin_v1_proto_msgTypes[26]
+	mi := &file_plugin_v1_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2217,7 +2512,7 @@ func (x *FieldError) String() string {
 func (*FieldError) ProtoMessage() {}
 
 func (x *FieldError) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_v1_proto_msgTypes[26]
+	mi := &file_plugin_v1_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2230,7 +2525,7 @@ func (x *FieldError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FieldError.ProtoReflect.Descriptor instead.
 func (*FieldError) Descriptor() ([]byte, []int) {
-	return file_plugin_v1_proto_rawDescGZIP(), []int{26}
+	return file_plugin_v1_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *FieldError) GetType() string {
@@ -2270,7 +2565,7 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\x05Setup\x12\x1a\n" +
 	"\bsettings\x18\x01 \x01(\fR\bsettings\x12\x14\n" +
 	"\x05debug\x18\x02 \x01(\bR\x05debug\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xb1\x03\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xa4\x04\n" +
 	"\vDescription\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x18\n" +
 	"\asummary\x18\x02 \x03(\tR\asummary\x12;\n" +
@@ -2279,7 +2574,10 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\tadmission\x18\x05 \x03(\v2\x1e.outrigger.plugin.v1.AdmissionR\tadmission\x12J\n" +
 	"\x0eauthenticators\x18\x06 \x03(\v2\".outrigger.plugin.v1.AuthenticatorR\x0eauthenticators\x12C\n" +
 	"\x10readiness_checks\x18\a \x03(\v2\x18.outrigger.plugin.v1.JobR\x0freadinessChecks\x12.\n" +
-	"\x05tasks\x18\b \x03(\v2\x18.outrigger.plugin.v1.JobR\x05tasks\"\xec\x05\n" +
+	"\x05tasks\x18\b \x03(\v2\x18.outrigger.plugin.v1.JobR\x05tasks\x124\n" +
+	"\aaliases\x18\t \x03(\v2\x1a.outrigger.plugin.v1.AliasR\aaliases\x12;\n" +
+	"\tobservers\x18\n" +
+	" \x03(\v2\x1d.outrigger.plugin.v1.ObserverR\tobservers\"\x98\x06\n" +
 	"\bResource\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -2305,10 +2603,11 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\avirtual\x18\x10 \x01(\v2\x1c.outrigger.plugin.v1.StorageR\avirtual\x12D\n" +
 	"\fsubresources\x18\x11 \x03(\v2 .outrigger.plugin.v1.SubresourceR\fsubresources\x12\x1c\n" +
 	"\tencrypted\x18\x12 \x01(\bR\tencrypted\x12\x14\n" +
-	"\x05roles\x18\x13 \x01(\tR\x05roles\"A\n" +
+	"\x05roles\x18\x13 \x01(\tR\x05roles\x12*\n" +
+	"\x11name_is_namespace\x18\x14 \x01(\bR\x0fnameIsNamespace\"A\n" +
 	"\rGroupResource\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x1a\n" +
-	"\bresource\x18\x02 \x01(\tR\bresource\"\xc5\x02\n" +
+	"\bresource\x18\x02 \x01(\tR\bresource\"\x99\x03\n" +
 	"\vConventions\x12(\n" +
 	"\x10create_on_update\x18\x01 \x01(\bR\x0ecreateOnUpdate\x121\n" +
 	"\x14unconditional_update\x18\x02 \x01(\bR\x13unconditionalUpdate\x12'\n" +
@@ -2316,7 +2615,9 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\x0ereturn_deleted\x18\x04 \x01(\bR\rreturnDeleted\x12#\n" +
 	"\rno_generation\x18\x05 \x01(\bR\fnoGeneration\x120\n" +
 	"\x14no_delete_collection\x18\x06 \x01(\bR\x12noDeleteCollection\x122\n" +
-	"\x15no_garbage_collection\x18\a \x01(\bR\x13noGarbageCollection\"\xe4\x02\n" +
+	"\x15no_garbage_collection\x18\a \x01(\bR\x13noGarbageCollection\x12(\n" +
+	"\x10status_on_create\x18\b \x01(\bR\x0estatusOnCreate\x12(\n" +
+	"\x10status_on_update\x18\t \x01(\bR\x0estatusOnUpdate\"\xe4\x02\n" +
 	"\aVersion\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\x06format\x18\x02 \x01(\v2\x1b.outrigger.plugin.v1.FormatR\x06format\x12\x16\n" +
@@ -2333,24 +2634,29 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\x05Scale\x12,\n" +
 	"\x12spec_replicas_path\x18\x01 \x01(\tR\x10specReplicasPath\x120\n" +
 	"\x14status_replicas_path\x18\x02 \x01(\tR\x12statusReplicasPath\x12.\n" +
-	"\x13label_selector_path\x18\x03 \x01(\tR\x11labelSelectorPath\"\xa3\x01\n" +
+	"\x13label_selector_path\x18\x03 \x01(\tR\x11labelSelectorPath\"\xc3\x01\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x16\n" +
 	"\x06format\x18\x03 \x01(\tR\x06format\x12 \n" +
 	"\vdescription\x18\x04 \x01(\tR\vdescription\x12\x1a\n" +
 	"\bpriority\x18\x05 \x01(\x05R\bpriority\x12\x1b\n" +
-	"\tjson_path\x18\x06 \x01(\tR\bjsonPath\"9\n" +
+	"\tjson_path\x18\x06 \x01(\tR\bjsonPath\x12\x1e\n" +
+	"\n" +
+	"expression\x18\a \x01(\tR\n" +
+	"expression\"O\n" +
 	"\x0fSelectableField\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\tR\x04path\"\xb4\x01\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
+	"\x05unset\x18\x03 \x01(\tR\x05unset\"\xc8\x01\n" +
 	"\x05Hooks\x12\x18\n" +
 	"\adefault\x18\x01 \x01(\tR\adefault\x12\x1a\n" +
 	"\bvalidate\x18\x02 \x01(\tR\bvalidate\x12\x18\n" +
 	"\aconvert\x18\x03 \x01(\tR\aconvert\x12\x1c\n" +
 	"\treconcile\x18\x04 \x01(\tR\treconcile\x12\x1a\n" +
 	"\bfinalize\x18\x05 \x01(\tR\bfinalize\x12!\n" +
-	"\fresync_nanos\x18\x06 \x01(\x03R\vresyncNanos\"\xc0\x01\n" +
+	"\fresync_nanos\x18\x06 \x01(\x03R\vresyncNanos\x12\x12\n" +
+	"\x04self\x18\a \x01(\tR\x04self\"\xc0\x01\n" +
 	"\aStorage\x12\x10\n" +
 	"\x03get\x18\x01 \x01(\tR\x03get\x12\x12\n" +
 	"\x04list\x18\x02 \x01(\tR\x04list\x12\x14\n" +
@@ -2359,14 +2665,29 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\x06update\x18\x05 \x01(\tR\x06update\x12\x16\n" +
 	"\x06delete\x18\x06 \x01(\tR\x06delete\x12\x18\n" +
 	"\aconnect\x18\a \x01(\tR\aconnect\x12\x17\n" +
-	"\adry_run\x18\b \x01(\bR\x06dryRun\"\xd2\x01\n" +
+	"\adry_run\x18\b \x01(\bR\x06dryRun\"\xf3\x01\n" +
 	"\vSubresource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\tR\aversion\x12\x12\n" +
 	"\x04kind\x18\x04 \x01(\tR\x04kind\x123\n" +
 	"\x06format\x18\x05 \x01(\v2\x1b.outrigger.plugin.v1.FormatR\x06format\x126\n" +
-	"\astorage\x18\x06 \x01(\v2\x1c.outrigger.plugin.v1.StorageR\astorage\"X\n" +
+	"\astorage\x18\x06 \x01(\v2\x1c.outrigger.plugin.v1.StorageR\astorage\x12\x1f\n" +
+	"\vsecret_path\x18\a \x01(\bR\n" +
+	"secretPath\"V\n" +
+	"\x05Alias\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x129\n" +
+	"\x06groups\x18\x02 \x03(\v2!.outrigger.plugin.v1.GroupVersionR\x06groups\">\n" +
+	"\fGroupVersion\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\"\x9c\x01\n" +
+	"\bObserver\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion\x12\x1a\n" +
+	"\bresource\x18\x04 \x01(\tR\bresource\x12\x16\n" +
+	"\x06labels\x18\x05 \x01(\tR\x06labels\x12\x18\n" +
+	"\achanged\x18\x06 \x01(\tR\achanged\"X\n" +
 	"\x05Route\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\ahandler\x18\x02 \x01(\tR\ahandler\x12!\n" +
@@ -2392,7 +2713,7 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\vapi_version\x18\a \x01(\tR\n" +
 	"apiVersion\x12\x14\n" +
 	"\x05token\x18\b \x01(\tR\x05token\x12\x1a\n" +
-	"\bprotobuf\x18\t \x01(\fR\bprotobuf\"\xd8\x03\n" +
+	"\bprotobuf\x18\t \x01(\fR\bprotobuf\"\xee\x03\n" +
 	"\x06Caller\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\tR\x06handle\x12-\n" +
 	"\x04user\x18\x02 \x01(\v2\x19.outrigger.plugin.v1.UserR\x04user\x12\x0e\n" +
@@ -2410,7 +2731,8 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\x04rest\x18\r \x01(\tR\x04rest\x12#\n" +
 	"\rauthorized_in\x18\x0e \x01(\tR\fauthorizedIn\x12!\n" +
 	"\flong_running\x18\x0f \x01(\bR\vlongRunning\x12=\n" +
-	"\fimpersonator\x18\x10 \x01(\v2\x19.outrigger.plugin.v1.UserR\fimpersonator\"\xd7\x01\n" +
+	"\fimpersonator\x18\x10 \x01(\v2\x19.outrigger.plugin.v1.UserR\fimpersonator\x12\x14\n" +
+	"\x05alias\x18\x11 \x01(\tR\x05alias\"\xd7\x01\n" +
 	"\x04User\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12\x16\n" +
@@ -2429,13 +2751,14 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\bresource\x18\x04 \x01(\tR\bresource\x12 \n" +
 	"\vsubresource\x18\x05 \x01(\tR\vsubresource\x12\x10\n" +
 	"\x03old\x18\x06 \x01(\fR\x03old\x12\x17\n" +
-	"\adry_run\x18\a \x01(\bR\x06dryRun\"\x98\x01\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\"\xba\x01\n" +
 	"\x06Target\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12)\n" +
 	"\x10resource_version\x18\x04 \x01(\tR\x0fresourceVersion\x12\x17\n" +
-	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"\xf3\x01\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12 \n" +
+	"\vpropagation\x18\x06 \x01(\tR\vpropagation\"\xf3\x01\n" +
 	"\x05Reply\x120\n" +
 	"\x05error\x18\x01 \x01(\v2\x1a.outrigger.plugin.v1.ErrorR\x05error\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\tR\bwarnings\x12\x16\n" +
@@ -2443,13 +2766,15 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\aobjects\x18\x04 \x03(\fR\aobjects\x12\x14\n" +
 	"\x05event\x18\x05 \x01(\tR\x05event\x12-\n" +
 	"\x04user\x18\x06 \x01(\v2\x19.outrigger.plugin.v1.UserR\x04user\x12%\n" +
-	"\x0eunknown_fields\x18\a \x03(\tR\runknownFields\"\xbb\x01\n" +
+	"\x0eunknown_fields\x18\a \x03(\tR\runknownFields\"\xdc\x01\n" +
 	"\x05Error\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\fR\x06status\x127\n" +
 	"\x06fields\x18\x03 \x03(\v2\x1f.outrigger.plugin.v1.FieldErrorR\x06fields\x12+\n" +
 	"\x11deadline_exceeded\x18\x04 \x01(\bR\x10deadlineExceeded\x12\x1a\n" +
-	"\bcanceled\x18\x05 \x01(\bR\bcanceled\"d\n" +
+	"\bcanceled\x18\x05 \x01(\bR\bcanceled\x12\x1f\n" +
+	"\vlater_nanos\x18\x06 \x01(\x03R\n" +
+	"laterNanos\"d\n" +
 	"\n" +
 	"FieldError\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x14\n" +
@@ -2475,7 +2800,7 @@ func file_plugin_v1_proto_rawDescGZIP() []byte {
 	return file_plugin_v1_proto_rawDescData
 }
 
-var file_plugin_v1_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_plugin_v1_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_plugin_v1_proto_goTypes = []any{
 	(*Empty)(nil),           // 0: outrigger.plugin.v1.Empty
 	(*Setup)(nil),           // 1: outrigger.plugin.v1.Setup
@@ -2491,66 +2816,72 @@ var file_plugin_v1_proto_goTypes = []any{
 	(*Hooks)(nil),           // 11: outrigger.plugin.v1.Hooks
 	(*Storage)(nil),         // 12: outrigger.plugin.v1.Storage
 	(*Subresource)(nil),     // 13: outrigger.plugin.v1.Subresource
-	(*Route)(nil),           // 14: outrigger.plugin.v1.Route
-	(*Admission)(nil),       // 15: outrigger.plugin.v1.Admission
-	(*Authenticator)(nil),   // 16: outrigger.plugin.v1.Authenticator
-	(*Job)(nil),             // 17: outrigger.plugin.v1.Job
-	(*Request)(nil),         // 18: outrigger.plugin.v1.Request
-	(*Caller)(nil),          // 19: outrigger.plugin.v1.Caller
-	(*User)(nil),            // 20: outrigger.plugin.v1.User
-	(*Values)(nil),          // 21: outrigger.plugin.v1.Values
-	(*Change)(nil),          // 22: outrigger.plugin.v1.Change
-	(*Target)(nil),          // 23: outrigger.plugin.v1.Target
-	(*Reply)(nil),           // 24: outrigger.plugin.v1.Reply
-	(*Error)(nil),           // 25: outrigger.plugin.v1.Error
-	(*FieldError)(nil),      // 26: outrigger.plugin.v1.FieldError
-	nil,                     // 27: outrigger.plugin.v1.User.ExtraEntry
+	(*Alias)(nil),           // 14: outrigger.plugin.v1.Alias
+	(*GroupVersion)(nil),    // 15: outrigger.plugin.v1.GroupVersion
+	(*Observer)(nil),        // 16: outrigger.plugin.v1.Observer
+	(*Route)(nil),           // 17: outrigger.plugin.v1.Route
+	(*Admission)(nil),       // 18: outrigger.plugin.v1.Admission
+	(*Authenticator)(nil),   // 19: outrigger.plugin.v1.Authenticator
+	(*Job)(nil),             // 20: outrigger.plugin.v1.Job
+	(*Request)(nil),         // 21: outrigger.plugin.v1.Request
+	(*Caller)(nil),          // 22: outrigger.plugin.v1.Caller
+	(*User)(nil),            // 23: outrigger.plugin.v1.User
+	(*Values)(nil),          // 24: outrigger.plugin.v1.Values
+	(*Change)(nil),          // 25: outrigger.plugin.v1.Change
+	(*Target)(nil),          // 26: outrigger.plugin.v1.Target
+	(*Reply)(nil),           // 27: outrigger.plugin.v1.Reply
+	(*Error)(nil),           // 28: outrigger.plugin.v1.Error
+	(*FieldError)(nil),      // 29: outrigger.plugin.v1.FieldError
+	nil,                     // 30: outrigger.plugin.v1.User.ExtraEntry
 }
 var file_plugin_v1_proto_depIdxs = []int32{
 	3,  // 0: outrigger.plugin.v1.Description.resources:type_name -> outrigger.plugin.v1.Resource
-	14, // 1: outrigger.plugin.v1.Description.routes:type_name -> outrigger.plugin.v1.Route
-	15, // 2: outrigger.plugin.v1.Description.admission:type_name -> outrigger.plugin.v1.Admission
-	16, // 3: outrigger.plugin.v1.Description.authenticators:type_name -> outrigger.plugin.v1.Authenticator
-	17, // 4: outrigger.plugin.v1.Description.readiness_checks:type_name -> outrigger.plugin.v1.Job
-	17, // 5: outrigger.plugin.v1.Description.tasks:type_name -> outrigger.plugin.v1.Job
-	6,  // 6: outrigger.plugin.v1.Resource.versions:type_name -> outrigger.plugin.v1.Version
-	4,  // 7: outrigger.plugin.v1.Resource.stored_as:type_name -> outrigger.plugin.v1.GroupResource
-	5,  // 8: outrigger.plugin.v1.Resource.conventions:type_name -> outrigger.plugin.v1.Conventions
-	11, // 9: outrigger.plugin.v1.Resource.hooks:type_name -> outrigger.plugin.v1.Hooks
-	12, // 10: outrigger.plugin.v1.Resource.virtual:type_name -> outrigger.plugin.v1.Storage
-	13, // 11: outrigger.plugin.v1.Resource.subresources:type_name -> outrigger.plugin.v1.Subresource
-	7,  // 12: outrigger.plugin.v1.Version.format:type_name -> outrigger.plugin.v1.Format
-	8,  // 13: outrigger.plugin.v1.Version.scale:type_name -> outrigger.plugin.v1.Scale
-	9,  // 14: outrigger.plugin.v1.Version.columns:type_name -> outrigger.plugin.v1.Column
-	10, // 15: outrigger.plugin.v1.Version.selectable_fields:type_name -> outrigger.plugin.v1.SelectableField
-	7,  // 16: outrigger.plugin.v1.Subresource.format:type_name -> outrigger.plugin.v1.Format
-	12, // 17: outrigger.plugin.v1.Subresource.storage:type_name -> outrigger.plugin.v1.Storage
-	4,  // 18: outrigger.plugin.v1.Admission.resources:type_name -> outrigger.plugin.v1.GroupResource
-	19, // 19: outrigger.plugin.v1.Request.caller:type_name -> outrigger.plugin.v1.Caller
-	22, // 20: outrigger.plugin.v1.Request.change:type_name -> outrigger.plugin.v1.Change
-	23, // 21: outrigger.plugin.v1.Request.target:type_name -> outrigger.plugin.v1.Target
-	20, // 22: outrigger.plugin.v1.Caller.user:type_name -> outrigger.plugin.v1.User
-	20, // 23: outrigger.plugin.v1.Caller.impersonator:type_name -> outrigger.plugin.v1.User
-	27, // 24: outrigger.plugin.v1.User.extra:type_name -> outrigger.plugin.v1.User.ExtraEntry
-	25, // 25: outrigger.plugin.v1.Reply.error:type_name -> outrigger.plugin.v1.Error
-	20, // 26: outrigger.plugin.v1.Reply.user:type_name -> outrigger.plugin.v1.User
-	26, // 27: outrigger.plugin.v1.Error.fields:type_name -> outrigger.plugin.v1.FieldError
-	21, // 28: outrigger.plugin.v1.User.ExtraEntry.value:type_name -> outrigger.plugin.v1.Values
-	1,  // 29: outrigger.plugin.v1.Plugin.Install:input_type -> outrigger.plugin.v1.Setup
-	18, // 30: outrigger.plugin.v1.Plugin.Call:input_type -> outrigger.plugin.v1.Request
-	18, // 31: outrigger.plugin.v1.Plugin.Watch:input_type -> outrigger.plugin.v1.Request
-	0,  // 32: outrigger.plugin.v1.Plugin.Ping:input_type -> outrigger.plugin.v1.Empty
-	0,  // 33: outrigger.plugin.v1.Plugin.Stop:input_type -> outrigger.plugin.v1.Empty
-	2,  // 34: outrigger.plugin.v1.Plugin.Install:output_type -> outrigger.plugin.v1.Description
-	24, // 35: outrigger.plugin.v1.Plugin.Call:output_type -> outrigger.plugin.v1.Reply
-	24, // 36: outrigger.plugin.v1.Plugin.Watch:output_type -> outrigger.plugin.v1.Reply
-	0,  // 37: outrigger.plugin.v1.Plugin.Ping:output_type -> outrigger.plugin.v1.Empty
-	0,  // 38: outrigger.plugin.v1.Plugin.Stop:output_type -> outrigger.plugin.v1.Empty
-	34, // [34:39] is the sub-list for method output_type
-	29, // [29:34] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	17, // 1: outrigger.plugin.v1.Description.routes:type_name -> outrigger.plugin.v1.Route
+	18, // 2: outrigger.plugin.v1.Description.admission:type_name -> outrigger.plugin.v1.Admission
+	19, // 3: outrigger.plugin.v1.Description.authenticators:type_name -> outrigger.plugin.v1.Authenticator
+	20, // 4: outrigger.plugin.v1.Description.readiness_checks:type_name -> outrigger.plugin.v1.Job
+	20, // 5: outrigger.plugin.v1.Description.tasks:type_name -> outrigger.plugin.v1.Job
+	14, // 6: outrigger.plugin.v1.Description.aliases:type_name -> outrigger.plugin.v1.Alias
+	16, // 7: outrigger.plugin.v1.Description.observers:type_name -> outrigger.plugin.v1.Observer
+	6,  // 8: outrigger.plugin.v1.Resource.versions:type_name -> outrigger.plugin.v1.Version
+	4,  // 9: outrigger.plugin.v1.Resource.stored_as:type_name -> outrigger.plugin.v1.GroupResource
+	5,  // 10: outrigger.plugin.v1.Resource.conventions:type_name -> outrigger.plugin.v1.Conventions
+	11, // 11: outrigger.plugin.v1.Resource.hooks:type_name -> outrigger.plugin.v1.Hooks
+	12, // 12: outrigger.plugin.v1.Resource.virtual:type_name -> outrigger.plugin.v1.Storage
+	13, // 13: outrigger.plugin.v1.Resource.subresources:type_name -> outrigger.plugin.v1.Subresource
+	7,  // 14: outrigger.plugin.v1.Version.format:type_name -> outrigger.plugin.v1.Format
+	8,  // 15: outrigger.plugin.v1.Version.scale:type_name -> outrigger.plugin.v1.Scale
+	9,  // 16: outrigger.plugin.v1.Version.columns:type_name -> outrigger.plugin.v1.Column
+	10, // 17: outrigger.plugin.v1.Version.selectable_fields:type_name -> outrigger.plugin.v1.SelectableField
+	7,  // 18: outrigger.plugin.v1.Subresource.format:type_name -> outrigger.plugin.v1.Format
+	12, // 19: outrigger.plugin.v1.Subresource.storage:type_name -> outrigger.plugin.v1.Storage
+	15, // 20: outrigger.plugin.v1.Alias.groups:type_name -> outrigger.plugin.v1.GroupVersion
+	4,  // 21: outrigger.plugin.v1.Admission.resources:type_name -> outrigger.plugin.v1.GroupResource
+	22, // 22: outrigger.plugin.v1.Request.caller:type_name -> outrigger.plugin.v1.Caller
+	25, // 23: outrigger.plugin.v1.Request.change:type_name -> outrigger.plugin.v1.Change
+	26, // 24: outrigger.plugin.v1.Request.target:type_name -> outrigger.plugin.v1.Target
+	23, // 25: outrigger.plugin.v1.Caller.user:type_name -> outrigger.plugin.v1.User
+	23, // 26: outrigger.plugin.v1.Caller.impersonator:type_name -> outrigger.plugin.v1.User
+	30, // 27: outrigger.plugin.v1.User.extra:type_name -> outrigger.plugin.v1.User.ExtraEntry
+	28, // 28: outrigger.plugin.v1.Reply.error:type_name -> outrigger.plugin.v1.Error
+	23, // 29: outrigger.plugin.v1.Reply.user:type_name -> outrigger.plugin.v1.User
+	29, // 30: outrigger.plugin.v1.Error.fields:type_name -> outrigger.plugin.v1.FieldError
+	24, // 31: outrigger.plugin.v1.User.ExtraEntry.value:type_name -> outrigger.plugin.v1.Values
+	1,  // 32: outrigger.plugin.v1.Plugin.Install:input_type -> outrigger.plugin.v1.Setup
+	21, // 33: outrigger.plugin.v1.Plugin.Call:input_type -> outrigger.plugin.v1.Request
+	21, // 34: outrigger.plugin.v1.Plugin.Watch:input_type -> outrigger.plugin.v1.Request
+	0,  // 35: outrigger.plugin.v1.Plugin.Ping:input_type -> outrigger.plugin.v1.Empty
+	0,  // 36: outrigger.plugin.v1.Plugin.Stop:input_type -> outrigger.plugin.v1.Empty
+	2,  // 37: outrigger.plugin.v1.Plugin.Install:output_type -> outrigger.plugin.v1.Description
+	27, // 38: outrigger.plugin.v1.Plugin.Call:output_type -> outrigger.plugin.v1.Reply
+	27, // 39: outrigger.plugin.v1.Plugin.Watch:output_type -> outrigger.plugin.v1.Reply
+	0,  // 40: outrigger.plugin.v1.Plugin.Ping:output_type -> outrigger.plugin.v1.Empty
+	0,  // 41: outrigger.plugin.v1.Plugin.Stop:output_type -> outrigger.plugin.v1.Empty
+	37, // [37:42] is the sub-list for method output_type
+	32, // [32:37] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_plugin_v1_proto_init() }
@@ -2564,7 +2895,7 @@ func file_plugin_v1_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_v1_proto_rawDesc), len(file_plugin_v1_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

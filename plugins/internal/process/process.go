@@ -30,6 +30,7 @@ const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 type Config struct {
 	Name       string
 	Executable string
+	Args       []string
 	Manifest   manifest.Manifest
 	// WorkDir is made if it is missing, and so is ScratchParent.
 	WorkDir, ScratchParent string
@@ -118,7 +119,7 @@ func (p *Process) launch(cfg *Config) error {
 	}
 
 	cmd := &sandbox.Command{
-		Path: cfg.Executable, Dir: cfg.WorkDir, Env: p.environment(),
+		Path: cfg.Executable, Args: cfg.Args, Dir: cfg.WorkDir, Env: p.environment(),
 		Stdout: p.stdout, Stderr: p.stderr, Files: []*os.File{routes, p.scratch.File()},
 		User: user, Memory: policy.MemoryLimit,
 	}

@@ -18,6 +18,7 @@ import (
 type Command struct {
 	// Path is the executable. Its folder should hold nothing else.
 	Path string
+	Args []string
 	Dir  string
 	// Env is the whole environment.
 	Env            []string
@@ -91,7 +92,7 @@ func launch(c *Command, lifeline *os.File) (*exec.Cmd, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
 		cmd := &exec.Cmd{
 			Path:        c.Path,
-			Args:        []string{c.Path},
+			Args:        append([]string{c.Path}, c.Args...),
 			Dir:         c.Dir,
 			Env:         append([]string{}, c.Env...), // nil would mean ours
 			Stdout:      c.Stdout,

@@ -107,7 +107,7 @@ func limitMemory(cmd *exec.Cmd, bytes int64) error {
 	if _, err := os.Stat(shell); err != nil {
 		return fmt.Errorf("limit memory: %w; install a shell, or remove memoryLimit", err)
 	}
-	cmd.Path, cmd.Args = shell, []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$0"`, bytes>>10), cmd.Path}
+	cmd.Path, cmd.Args = shell, append([]string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, bytes>>10), cmd.Path}, cmd.Args[1:]...)
 	return nil
 }
 

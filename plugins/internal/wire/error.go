@@ -27,6 +27,9 @@ func EncodeError(err error) *pb.Error {
 		DeadlineExceeded: errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded),
 		Canceled:         errors.Is(err, context.Canceled),
 	}
+	if later, ok := errors.AsType[apierr.Later](err); ok {
+		e.LaterNanos = int64(later)
+	}
 	var status apierrors.APIStatus
 	if errors.As(err, &status) {
 		e.Status, _ = json.Marshal(status.Status()) // a Status always encodes
@@ -62,6 +65,9 @@ func DecodeError(e *pb.Error) error {
 	}
 	if e.Canceled {
 		causes = append(causes, context.Canceled)
+	}
+	if e.LaterNanos > 0 {
+		causes = append(causes, apierr.Later(e.LaterNanos))
 	}
 	cause := errors.Join(causes...)
 	if e.Message == "" && cause != nil {
