@@ -39,7 +39,7 @@ func Run(ctx context.Context, cfg Config) error {
 	requests, abandon := context.WithCancel(context.Background())
 	defer abandon()
 	server := &http.Server{
-		Handler:   connlimit.Drain(cfg.Handler),
+		Handler:   withStack(connlimit.Drain(cfg.Handler)),
 		TLSConfig: cfg.TLS,
 		// There is no WriteTimeout, which would cut watches. Each request has its own deadline.
 		ReadHeaderTimeout: 10 * time.Second, // and for the handshake
