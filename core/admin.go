@@ -56,6 +56,7 @@ func (s *Server) openAdmin() error {
 	s.serveUserCommands(socket)
 	s.serveCertificateCommands(socket)
 	s.serveKeyCommands(socket)
+	s.serveStatusCommand(socket)
 	if err := socket.Listen(); err != nil {
 		// Some file systems cannot hold a socket, and the API does not depend on it.
 		s.cfg.Logger.Warn("commands that take --data-dir will not reach this server", "error", err)

@@ -24,6 +24,9 @@ type Config struct {
 	// DataDir holds the store, the keys and admin.kubeconfig. It is created if
 	// need be, and serves one server at a time.
 	DataDir string
+	// ManifestDir, if set, holds objects to apply as factory defaults before the server is
+	// ready. What users have changed or deleted stays so. A fault in it stops nothing.
+	ManifestDir string
 	// PluginDir, if set, holds the executables to run as plugins.
 	PluginDir string
 	// BundledPlugins are plugins that this program serves itself, each in a
@@ -109,7 +112,7 @@ func (c Config) Complete() (Config, error) {
 	if c.DataDir == "" {
 		return Config{}, errors.New("the data directory is not set; name the folder that the server may keep its state in")
 	}
-	for _, dir := range []*string{&c.DataDir, &c.PluginDir} {
+	for _, dir := range []*string{&c.DataDir, &c.ManifestDir, &c.PluginDir} {
 		if *dir != "" {
 			var err error
 			if *dir, err = filepath.Abs(*dir); err != nil {

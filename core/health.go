@@ -36,5 +36,8 @@ func (s *Server) readiness() []installers.Check {
 			return nil
 		}},
 	)
+	if s.manifests != nil {
+		checks = append(checks, reached("manifests", s.ready, "the manifests are being applied"))
+	}
 	return slices.Concat(checks, s.replicaChecks(), s.installed.Checks())
 }

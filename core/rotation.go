@@ -67,15 +67,7 @@ func (a *Admin) rotate(ctx context.Context, ca CA, step pki.Step) error {
 }
 
 func (s *Server) serveCertificateCommands(socket *admin.Server) {
-	listCAs.Serve(socket, func(ctx context.Context, _ struct{}) ([]CAStatus, error) {
-		own := s.keys.KeyIDs()
-		ids, err := s.certificates.serviceCA.KeyIDs(ctx)
-		service := statusOf(ServiceCA, ids)
-		if err != nil {
-			service.Problem = err.Error()
-		}
-		return []CAStatus{statusOf(ServingCA, own[pki.Serving]), statusOf(ClientCA, own[pki.Client]), service}, nil
-	})
+	listCAs.Serve(socket, func(ctx context.Context, _ struct{}) ([]CAStatus, error) { return s.caStatus(ctx), nil })
 	rotateCA.Serve(socket, func(ctx context.Context, args rotationArguments) (none struct{}, err error) {
 		switch args.CA {
 		case ServingCA, ClientCA:
@@ -90,6 +82,16 @@ func (s *Server) serveCertificateCommands(socket *admin.Server) {
 		}
 		return none, err
 	})
+}
+
+func (s *Server) caStatus(ctx context.Context) []CAStatus {
+	own := s.keys.KeyIDs()
+	ids, err := s.certificates.serviceCA.KeyIDs(ctx)
+	service := statusOf(ServiceCA, ids)
+	if err != nil {
+		service.Problem = err.Error()
+	}
+	return []CAStatus{statusOf(ServingCA, own[pki.Serving]), statusOf(ClientCA, own[pki.Client]), service}
 }
 
 func statusOf(name CA, ids []string) CAStatus {

@@ -107,7 +107,7 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// complete starts the controllers once they can know every kind.
+// complete applies the manifests and starts the controllers, once those can know every kind.
 func (s *Server) complete(ctx context.Context) error {
 	select {
 	case <-s.plugins.Settled():
@@ -115,6 +115,13 @@ func (s *Server) complete(ctx context.Context) error {
 		return nil
 	}
 	runtimeConfig(s.cfg.RuntimeConfig).warnUnused(s.catalog.Table(), s.cfg.Logger)
+	loops := []controller.Loop{s.compare, s.controllers.run}
+	if s.manifests != nil {
+		if s.manifests.Apply(ctx); ctx.Err() != nil {
+			return nil
+		}
+		loops = append(loops, s.manifests.Retry)
+	}
 	close(s.ready)
-	return controller.Run(ctx, throughOutages([]controller.Loop{s.compare, s.controllers.run})...)
+	return controller.Run(ctx, throughOutages(loops)...)
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/install"
 	"github.com/outrigger-project/outrigger/core/internal/loopback"
+	"github.com/outrigger-project/outrigger/core/internal/manifests"
 	"github.com/outrigger-project/outrigger/core/internal/openapi"
 	"github.com/outrigger-project/outrigger/core/internal/peering"
 	"github.com/outrigger-project/outrigger/core/internal/pki"
@@ -79,6 +80,7 @@ type Server struct {
 	installed   *install.Set
 	plugins     *host.Host
 	controllers *controllers
+	manifests   *manifests.Applier // nil without a folder
 	// followers keep memory in step with the store, and writes wait for them.
 	// workers make writes of their own.
 	followers, workers []controller.Loop
@@ -125,7 +127,7 @@ func (s *Server) open(ctx context.Context) error {
 	}
 	for _, step := range []func(context.Context) error{
 		s.openEndpoint, s.openAPIs, s.openReplica, s.openIdentity, s.openCertificates, s.openEncryption,
-		s.openPeers, s.openPlugins, s.openObservers,
+		s.openPeers, s.openPlugins, s.openObservers, s.openManifests,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -167,8 +169,8 @@ func (s *Server) Handler() http.Handler { return s.door.before(s.handler) }
 func (s *Server) Client() *installers.Client { return s.client }
 
 // Ready returns a channel that is closed once Run has created the default
-// namespaces and roles, and has tried each plugin. Installers' readiness checks
-// count only for /readyz.
+// namespaces and roles, and has tried each plugin and each manifest. Installers'
+// readiness checks count only for /readyz.
 func (s *Server) Ready() <-chan struct{} { return s.ready }
 
 // URL returns where this machine reaches the server, or "" if not by TCP.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/settings"
 	"github.com/outrigger-project/outrigger/core"
 )
 
@@ -26,6 +28,7 @@ func (f *serveFlags) register(set *pflag.FlagSet) {
 	c := &f.cfg
 	set.SortFlags = false
 	set.StringVar(&c.DataDir, "data-dir", "", "the `folder` for the store, the keys and admin.kubeconfig; it is created if need be")
+	set.StringVar(&c.ManifestDir, "manifests", "", "a `folder` of objects to apply as factory defaults; what users change stays")
 	set.StringVar(&c.PluginDir, "plugin-dir", "", "a `folder` of executables to run as plugins")
 	set.DurationVar(&c.PluginIdleTimeout, "plugin-idle-timeout", 5*time.Minute, "how long a plugin with nothing to do keeps running; 0 is for ever")
 
@@ -43,6 +46,7 @@ func (f *serveFlags) register(set *pflag.FlagSet) {
 
 	set.StringVar((*string)(&c.Controllers), "controllers", string(core.ControllersOn), "the `state` that the controllers start in: on, paused or disabled")
 	set.StringSliceVar(&f.runtimeConfig, "runtime-config", nil, "API `versions` to turn on or off, as in api/alpha=false,example.com/v1alpha1=true")
+	settings.MarkPairs(set, "runtime-config")
 	set.StringVar(&c.ServiceClusterIPRange, "service-cluster-ip-range", "10.0.0.0/24", "the `CIDR` that Services get their addresses from")
 	registerIdentityFlags(set, c)
 	registerTLSFlags(set, c)
@@ -61,13 +65,23 @@ func (f *serveFlags) level() slog.Level {
 	return slog.LevelInfo
 }
 
-// config translates the flags. On the command line 0 lifts a bound, while in a
-// core.Config it means the default.
+// config returns the server's configuration, or its first mistake. It has no side effects.
 func (f *serveFlags) config() (core.Config, error) {
 	c := f.cfg
-	if c.DataDir == "" {
-		return c, errors.New("--data-dir is missing; name the folder that the server may keep its state in")
+	c.DataDir = cmp.Or(c.DataDir, ".") // its absence is told last, so that it hides nothing
+	c, err := f.translate(c)
+	if err == nil {
+		_, err = c.Complete()
 	}
+	if err == nil && f.cfg.DataDir == "" {
+		err = errors.New("--data-dir is missing; name the folder that the server may keep its state in")
+	}
+	return c, err
+}
+
+// translate names the flag in each error. On the command line 0 lifts a bound, while in
+// a core.Config it means the default.
+func (f *serveFlags) translate(c core.Config) (core.Config, error) {
 	if c.RequestTimeout <= 0 {
 		return c, fmt.Errorf("--request-timeout is %s; give a positive duration, such as 1m", c.RequestTimeout)
 	}
@@ -86,7 +100,7 @@ func (f *serveFlags) config() (core.Config, error) {
 	if c.RuntimeConfig, err = parseRuntimeConfig(f.runtimeConfig); err != nil {
 		return c, err
 	}
-	if c.Installers, err = f.optional.installers(); err != nil {
+	if err := f.optional.apply(&c); err != nil {
 		return c, err
 	}
 	if err := checkPeerFlags(c); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -20,8 +19,7 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	go paceMemory(ctx)
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "outrigger:", strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), "\n", "; ")), " "))
-		os.Exit(1)
+		os.Exit(fail(os.Stderr, err))
 	}
 }
 
@@ -37,7 +35,8 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	group(root, serveCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(), migrateCommand(), versionCommand())
+	group(root, serveCommand(), configCommand(), statusCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(), migrateCommand(), versionCommand())
+	offerConfig(root)
 	return root
 }
 
@@ -88,6 +87,6 @@ func pluginCommand() *cobra.Command {
 	}
 	create.Flags().StringVar(&source, "source", "", "the Outrigger `checkout` to build against (default: the one around this program)")
 	plugin := &cobra.Command{Use: "plugin", Short: "Write plugins"}
-	group(plugin, create)
+	group(plugin, create, openshiftCommand())
 	return plugin
 }

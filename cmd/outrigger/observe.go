@@ -38,7 +38,10 @@ func (*bound) Type() string { return "int" }
 
 func checkObserverFlags(c *core.Config) error {
 	if _, err := (core.Config{DataDir: c.DataDir, Audit: c.Audit}).Complete(); err != nil {
-		return fmt.Errorf("--audit-log-path: %w", err)
+		if c.Audit.Path == "" || c.Audit.Path == "-" {
+			return fmt.Errorf("--audit-log-path: %w", err)
+		}
+		return fmt.Errorf("--audit-log-*: %w", err)
 	}
 	return errors.Join(liftAtZero("max-connections", &c.Connections.Max), liftAtZero("max-connections-per-source", &c.Connections.MaxPerSource))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/settings"
 	"github.com/outrigger-project/outrigger/core"
 )
 
@@ -25,7 +26,8 @@ func registerIdentityFlags(set *pflag.FlagSet, c *core.Config) {
 	set.StringVar(&o.UsernamePrefix, "oidc-username-prefix", "", "the `text` before each name; - is none (default: the issuer's URL and #, or none for email)")
 	set.StringVar(&o.GroupsClaim, "oidc-groups-claim", "", "the `claim` that lists the user's groups")
 	set.StringVar(&o.GroupsPrefix, "oidc-groups-prefix", "", "the `text` before each group")
-	set.Func("oidc-required-claim", "a `claim=value` that a token must have; repeat it for more", func(pair string) error { return requireClaim(o, pair) })
+	set.Var((*claims)(&o.RequiredClaims), "oidc-required-claim", "a `claim=value` that a token must have; repeat it for more")
+	settings.MarkPairs(set, "oidc-required-claim")
 	set.StringSliceVar(&o.SigningAlgorithms, "oidc-signing-algs", nil, "the `algorithms` that tokens may be signed with (default RS256)")
 
 	set.StringSliceVar(&a.Modes, "authorization-mode", nil, "the `modes` that decide, in order: RBAC, Webhook, AlwaysAllow, AlwaysDeny (default RBAC)")
@@ -34,18 +36,25 @@ func registerIdentityFlags(set *pflag.FlagSet, c *core.Config) {
 	set.Func("authorization-webhook-cache-unauthorized-ttl", "the `duration` for which its refusal is kept (default 30s)", setTTL(&a.WebhookUnauthorizedTTL))
 }
 
-func requireClaim(c *core.OIDCConfig, pair string) error {
+// claims is a flag that adds one claim each time that it is given.
+type claims map[string]string
+
+func (*claims) Type() string { return "stringArray" }
+
+func (*claims) String() string { return "" }
+
+func (c *claims) Set(pair string) error {
 	claim, value, ok := strings.Cut(pair, "=")
 	if claim = strings.TrimSpace(claim); !ok || claim == "" {
 		return errors.New("give a claim and its value, as in hd=example.com")
 	}
-	if _, repeated := c.RequiredClaims[claim]; repeated {
+	if _, repeated := (*c)[claim]; repeated {
 		return errors.New("a claim can have only one value; give it once")
 	}
-	if c.RequiredClaims == nil {
-		c.RequiredClaims = map[string]string{}
+	if *c == nil {
+		*c = claims{}
 	}
-	c.RequiredClaims[claim] = strings.TrimSpace(value)
+	(*c)[claim] = strings.TrimSpace(value)
 	return nil
 }
 
@@ -69,10 +78,16 @@ func checkIdentityFlags(c *core.Config) error {
 		}
 	}
 	if _, err := (core.Config{DataDir: c.DataDir, OIDC: c.OIDC}).Complete(); err != nil {
-		return fmt.Errorf("--oidc-*: %w", err)
+		flag := "oidc-*"
+		if c.OIDC.IssuerURL == "" {
+			flag = "oidc-issuer-url"
+		} else if c.OIDC.ClientID == "" {
+			flag = "oidc-client-id"
+		}
+		return fmt.Errorf("--%s: %w", flag, err)
 	}
 	if _, err := (core.Config{DataDir: c.DataDir, Authorization: c.Authorization}).Complete(); err != nil {
-		return fmt.Errorf("--authorization-*: %w", err)
+		return fmt.Errorf("--authorization-mode: %w", err)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ func TestIdentityFlags_ReadAsKubeAPIServersDo(t *testing.T) {
 		t.Errorf("config = %s, %v", got, err)
 	}
 	for arg, want := range map[string]string{
-		"--oidc-required-claim=hd": "hd=example.com", "--oidc-client-id=a": "--oidc-*", "--authorization-mode=rbac": "choose from RBAC",
+		"--oidc-required-claim=hd": "hd=example.com", "--oidc-client-id=a": "--oidc-issuer-url", "--authorization-mode=rbac": "choose from RBAC",
 		"--authorization-webhook-cache-unauthorized-ttl=-1s": "such as 30s",
 	} {
 		if _, err := parse(arg); !strings.Contains(fmt.Sprint(err), want) {

@@ -24,6 +24,9 @@ const (
 	maxMessage = 4 << 20
 )
 
+// ErrNotRunning is in the error of a call to a data directory that has no server.
+var ErrNotRunning = errors.New("no server is running")
+
 // Command ties the two ends of one call together. Its value is its name.
 type Command[In, Out any] string
 
@@ -89,7 +92,7 @@ func dial(ctx context.Context, dataDir string) (conn net.Conn, err error) {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("this user may not open %s; run the command as the server's user", filepath.Join(dataDir, socketName))
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ECONNREFUSED):
-		return nil, fmt.Errorf("no server is running on the data directory %s; check the path, or start one with outrigger serve", dataDir)
+		return nil, fmt.Errorf("%w on the data directory %s; check the path, or start one with outrigger serve", ErrNotRunning, dataDir)
 	}
 	return conn, err
 }

@@ -36,6 +36,14 @@ func (p *PKI) Supply(certFile, keyFile string) (*x509.Certificate, error) {
 	return pair.Leaf, nil
 }
 
+// Supplied returns the operator's certificate, or nil.
+func (p *PKI) Supplied() *x509.Certificate {
+	if pair := p.supplied.Load(); pair != nil {
+		return pair.Leaf
+	}
+	return nil
+}
+
 // SupplyClientCAs has the issuers in a file trusted, in place of those that it held
 // before, and reports whether they differ. After an error, those stay trusted.
 func (p *PKI) SupplyClientCAs(path string) (changed bool, err error) {
