@@ -16,7 +16,7 @@ TEST_ARGS = -count=1 -timeout=30m $(TESTFLAGS)
 # Only packages that have tests, or go test would compile kubectl once more.
 SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v '/test/clients$$')
 
-.PHONY: build run test test-race test-reference test-clients lint bench
+.PHONY: build run test test-race test-reference test-clients lint bench bench-growth bench-go
 
 # The server refuses plugins that others can write.
 build:
@@ -55,7 +55,14 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	cd test && $(GOLANGCI_LINT) run ./...
 
-# One package at a time, so that each has the machine to itself.
+# Needs Linux, a C compiler, and kube-apiserver 1.34 on PATH. `make bench BENCHFLAGS=-help` lists the flags.
 bench:
+	@cd test && go run ./bench $(BENCHFLAGS)
+
+bench-growth:
+	@cd test && go run ./bench/growth $(BENCHFLAGS)
+
+# One package at a time, so that each has the machine to itself.
+bench-go:
 	go test -p=1 -run='^$$' -bench=. -benchmem $(TEST_ARGS) ./...
 	cd test && go test -p=1 -run='^$$' -bench=. -benchmem $(TEST_ARGS) $(SUITES)

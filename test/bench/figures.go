@@ -18,6 +18,8 @@ type figure struct {
 	measure func(*trial, context.Context) error
 	// unprofiled means that no one process is there throughout.
 	unprofiled bool
+	// shared means that it only waits, so all servers can do it at once. Each is started anew for it.
+	shared bool
 }
 
 // figures returns them in the order of the run.
@@ -25,7 +27,7 @@ func figures() []figure {
 	return []figure{
 		{name: "size", measure: (*trial).size, unprofiled: true},
 		{name: "start", measure: (*trial).start, unprofiled: true},
-		{name: "idle", needs: defined, measure: (*trial).rest},
+		{name: "idle", needs: defined, measure: (*trial).rest, shared: true},
 		{name: "create", needs: defined, measure: (*trial).create},
 		{name: "get", needs: filled, measure: (*trial).get},
 		{name: "list", needs: filled, measure: (*trial).list},

@@ -5,11 +5,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
-	"os"
+	"slices"
 
+	"github.com/outrigger-project/outrigger/test/bench/internal/client"
 	"github.com/outrigger-project/outrigger/test/bench/internal/command"
 	"github.com/outrigger-project/outrigger/test/bench/internal/server"
 	"github.com/outrigger-project/outrigger/test/bench/internal/usage"
@@ -21,17 +21,17 @@ func main() { command.Main(run) }
 type contender struct {
 	name, title string
 	peer        bool
-	recipe      func(context.Context) (server.Recipe, error)
+	build       func(context.Context) (server.Recipe, error)
 }
 
 const outrigger = "outrigger"
 
 func contenders(o *command.Options) []contender {
 	return []contender{
-		{name: outrigger, title: "Outrigger", recipe: func(ctx context.Context) (server.Recipe, error) { return o.Outrigger(ctx) }},
-		{name: "etcd", title: "On etcd", peer: true, recipe: server.OnEtcd},
-		{name: "kine", title: "On kine", peer: true, recipe: server.OnKine},
-		{name: "floor", title: "Floor", recipe: server.Floor},
+		{name: outrigger, title: "Outrigger", build: o.Outrigger},
+		{name: "etcd", title: "On etcd", peer: true, build: server.OnEtcd},
+		{name: "kine", title: "On kine", peer: true, build: server.OnKine},
+		{name: "floor", title: "Floor", build: server.Floor},
 	}
 }
 
@@ -45,30 +45,32 @@ func run(ctx context.Context, args []string, out io.Writer, progress *log.Logger
 	if o.Profile.Wanted() && (len(*chosen) != 1 || (*chosen)[0].unprofiled || len(*servers) != 1 || (*servers)[0].name != outrigger) {
 		return errors.New("a profile needs -servers=outrigger, and -figures with one name other than size, start or restart")
 	}
-	if err := os.MkdirAll(o.Dir, 0o755); err != nil {
-		return err
-	}
 	onDisk := usage.CountsWrites(o.Dir)
 	if !onDisk {
 		progress.Printf("writes to %s are not counted, so those rows are left out: name a folder on a disk with -dir", o.Dir)
 	}
 
 	// Everything is built first, so that a missing peer is known at once.
-	recipes := make([]server.Recipe, len(*servers))
-	for i, c := range *servers {
+	var columns []column
+	for _, c := range *servers {
 		progress.Printf("%s: build", c.name)
-		var err error
-		if recipes[i], err = c.recipe(ctx); err != nil {
+		recipe, err := c.build(ctx)
+		if err != nil {
 			return err
 		}
+		columns = append(columns, column{c, recipe, results{}})
 	}
-	var columns []column
-	for i, c := range *servers {
-		t := &trial{Options: o, recipe: recipes[i], onDisk: onDisk, results: results{}}
-		if err := t.run(ctx, *chosen, func(figure string) { progress.Printf("%s: %s", c.name, figure) }); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+	take := func(ctx context.Context, c column, shared bool) error {
+		t := &trial{Options: o, sizes: sizesAt(o), column: c, onDisk: onDisk, progress: progress}
+		return t.run(ctx, slices.DeleteFunc(slices.Clone(*chosen), func(f figure) bool { return f.shared != shared }))
+	}
+	if err := client.Each(ctx, len(columns), len(columns), func(ctx context.Context, i int) error { return take(ctx, columns[i], true) }); err != nil {
+		return err
+	}
+	for _, c := range columns {
+		if err := take(ctx, c, false); err != nil {
+			return err
 		}
-		columns = append(columns, column{c, t.results})
 	}
 	_, err := io.WriteString(out, table(columns, sizesAt(o)))
 	return err

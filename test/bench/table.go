@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-project/outrigger/test/bench/internal/report"
+	"github.com/outrigger-project/outrigger/test/bench/internal/server"
 	"github.com/outrigger-project/outrigger/test/bench/internal/work"
 )
 
@@ -36,6 +37,7 @@ type results map[rowID]result
 
 type column struct {
 	contender
+	recipe  server.Recipe
 	results results
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"time"
 
 	"github.com/outrigger-project/outrigger/test/bench/internal/command"
@@ -15,7 +16,7 @@ import (
 type sizes struct {
 	objects, gets, lists, shardLists int
 	watchers, watched                int
-	// creates are timed one by one, and updates are paced.
+	// creates are timed one by one. updates are paced, and enough for Outrigger to trim its history once.
 	creates, updates int
 	starts           int
 	settle, idle     time.Duration
@@ -24,8 +25,8 @@ type sizes struct {
 func sizesAt(o *command.Options) sizes {
 	return sizes{
 		objects: o.Count(10_000), gets: o.Count(10_000), lists: o.Count(5), shardLists: o.Count(50),
-		watchers: o.Count(200), watched: o.Count(200), creates: o.Count(400), updates: o.Count(64), starts: o.Count(3),
-		settle: o.Wait(10 * time.Second), idle: o.Wait(20 * time.Second),
+		watchers: o.Count(200), watched: o.Count(200), creates: o.Count(400), updates: o.Count(150), starts: o.Count(3),
+		settle: o.Wait(10 * time.Second), idle: o.Wait(30 * time.Second),
 	}
 }
 
@@ -46,9 +47,9 @@ const (
 type trial struct {
 	*command.Options
 	sizes
-	recipe  server.Recipe
-	onDisk  bool
-	results results
+	column
+	onDisk   bool
+	progress *log.Logger
 
 	stage         stage
 	server        *server.Server
@@ -56,8 +57,7 @@ type trial struct {
 	peakAnonymous func() int64
 }
 
-func (t *trial) run(ctx context.Context, figures []figure, announce func(figure string)) (err error) {
-	t.sizes = sizesAt(t.Options)
+func (t *trial) run(ctx context.Context, figures []figure) (err error) {
 	if t.server, err = server.New(t.recipe, t.Dir); err != nil {
 		return err
 	}
@@ -68,15 +68,18 @@ func (t *trial) run(ctx context.Context, figures []figure, announce func(figure 
 		}
 	}()
 	for _, f := range figures {
-		announce(f.name)
+		t.progress.Printf("%s: %s", t.name, f.name)
 		if err := t.take(ctx, f); err != nil {
-			return errors.Join(fmt.Errorf("%s: %w", f.name, err), t.server.Died())
+			return errors.Join(fmt.Errorf("%s: %s: %w", t.name, f.name, err), t.server.Died())
 		}
 	}
 	if t.stage == stopped {
 		return nil
 	}
-	return t.widgets.CheckGuards(ctx)
+	if err := t.widgets.CheckGuards(ctx); err != nil {
+		return fmt.Errorf("%s: %w", t.name, err)
+	}
+	return nil
 }
 
 func (t *trial) take(ctx context.Context, f figure) error {

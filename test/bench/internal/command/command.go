@@ -11,6 +11,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -65,12 +66,21 @@ func (o *Options) Parse(flags *flag.FlagSet, args []string) error {
 	case !(o.scale > 0 && o.scale <= 10):
 		return fmt.Errorf("-scale is %v: it must be above 0, and at most 10", o.scale)
 	}
-	return nil
+	dir, err := filepath.Abs(o.Dir)
+	if err != nil {
+		return err
+	}
+	o.Dir = dir
+	return os.MkdirAll(dir, 0o755)
 }
 
 // Outrigger returns the recipe for the chosen binary.
-func (o *Options) Outrigger(ctx context.Context, flags ...string) (server.Recipe, error) {
-	return server.Outrigger(ctx, o.binary, append(o.Profile.ServerFlags(), flags...)...)
+func (o *Options) Outrigger(ctx context.Context) (server.Recipe, error) {
+	recipe, err := server.Outrigger(ctx, o.binary)
+	if o.Profile.Wanted() {
+		recipe = recipe.With("--profiling")
+	}
+	return recipe, err
 }
 
 // Count scales a count, to no less than 1.

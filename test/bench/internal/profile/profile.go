@@ -28,14 +28,6 @@ func (o *Options) Register(flags *flag.FlagSet) {
 // Wanted tells whether any profile is.
 func (o Options) Wanted() bool { return o.cpu != "" || o.heap != "" }
 
-// ServerFlags returns what Outrigger must be started with.
-func (o Options) ServerFlags() []string {
-	if o.Wanted() {
-		return []string{"--profiling"}
-	}
-	return nil
-}
-
 // During runs work: once, or as often as a processor profile takes.
 func (o Options) During(ctx context.Context, s *server.Server, work func() error) error {
 	if !o.Wanted() {

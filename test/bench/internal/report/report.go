@@ -58,3 +58,8 @@ func scaled(x, step float64, units ...string) string {
 	}
 	return Number(x) + " " + units[0]
 }
+
+// Memory writes resident bytes, and then the anonymous among them.
+func Memory(resident, anonymous int64) string {
+	return Bytes(float64(resident)) + " (" + Bytes(float64(anonymous)) + ")"
+}

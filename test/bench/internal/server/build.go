@@ -18,16 +18,35 @@ func root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..", "..", "..")
 }
 
+// InstallPlugin builds the example plugin netconfig, and copies it to a new folder for --plugin-dir.
+func InstallPlugin(ctx context.Context, dir string) error {
+	path, err := program{name: "netconfig", module: ".", pkg: "./examples/netconfig", tags: releaseTags}.build(ctx)
+	if err != nil {
+		return err
+	}
+	executable, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "netconfig"), executable, 0o700)
+}
+
+// releaseTags are those of `make build`.
+const releaseTags = "grpcnotrace"
+
 // program is a main package of one of the repository's modules.
 type program struct {
-	name, module, pkg string
-	cgo               bool
+	name, module, pkg, tags string
+	cgo                     bool
 }
 
 // build strips the program, as a release would.
 func (p program) build(ctx context.Context) (string, error) {
 	path := filepath.Join(Home(), p.name)
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, p.pkg)
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags="+p.tags, "-o", path, p.pkg)
 	cmd.Dir = filepath.Join(root(), p.module)
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	if p.cgo {

@@ -5,18 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 )
 
-// StoreFile is Outrigger's database, within its folder.
-const StoreFile = "data/store.db"
+// Outrigger's files, within its folder.
+const (
+	StoreFile  = "data/store.db"
+	Kubeconfig = "data/admin.kubeconfig"
+)
 
-// Outrigger has its default configuration, but for flags. It is built unless binary names it.
-func Outrigger(ctx context.Context, binary string, flags ...string) (Recipe, error) {
-	binary, err := program{name: "outrigger", module: ".", pkg: "./cmd/outrigger"}.unless(ctx, binary)
+// Outrigger has its default configuration. It is built unless binary names it.
+func Outrigger(ctx context.Context, binary string) (Recipe, error) {
+	binary, err := program{name: "outrigger", module: ".", pkg: "./cmd/outrigger", tags: releaseTags}.unless(ctx, binary)
 	return Recipe{Programs: []string{binary}, caFile: "data/pki/ca.crt", commands: func(p ports) [][]string {
-		return [][]string{slices.Concat([]string{"serve", "--data-dir=data", "--secure-port=" + p.api, "--token-auth-file=" + tokenFile}, flags)}
+		return [][]string{{"serve", "--data-dir=data", "--secure-port=" + p.api, "--token-auth-file=" + tokenFile}}
 	}}, err
 }
 
@@ -39,9 +41,14 @@ func OnEtcd(ctx context.Context) (Recipe, error) {
 	})
 }
 
-// OnKine is kube-apiserver on kine, with the SQLite settings that it has in k3s.
+// OnKine is kube-apiserver on kine, with its default SQLite settings.
 func OnKine(ctx context.Context) (Recipe, error) {
-	return kubernetes(ctx, program{name: "kine", module: "test/internal/kine", pkg: "github.com/k3s-io/kine", cgo: true}, func(p ports) []string {
+	kine := program{
+		name: "kine", module: "test/internal/kine", pkg: "github.com/k3s-io/kine", cgo: true,
+		// Those of its releases, less NATS, which would only make it larger.
+		tags: "sqlite_unlock_notify,sqlite_vtable,sqlite_stat4,sqlite_preupdate_hook,sqlite_math_functions,sqlite_dbstat,sqlite_column_metadata",
+	}
+	return kubernetes(ctx, kine, func(p ports) []string {
 		return []string{"--listen-address=" + loopback + ":" + p.store, "--metrics-bind-address=0"}
 	})
 }

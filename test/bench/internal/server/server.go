@@ -35,10 +35,16 @@ type Recipe struct {
 	commands func(ports) [][]string
 }
 
-// ports are where a server, its store and that store's peers are reached.
-type ports struct{ api, store, peer string }
-
-const loopback = "127.0.0.1"
+// With gives the API server more flags.
+func (r Recipe) With(flags ...string) Recipe {
+	plain := r.commands
+	r.commands = func(p ports) [][]string {
+		commands := plain(p)
+		commands[len(commands)-1] = append(commands[len(commands)-1], flags...)
+		return commands
+	}
+	return r
+}
 
 // Server is an installation of a recipe: a folder and ports, and at times processes.
 type Server struct {
@@ -54,32 +60,17 @@ type Server struct {
 
 // New prepares a server in a new folder below dir. The caller removes it.
 func New(recipe Recipe, dir string) (*Server, error) {
-	ports, err := freePorts()
+	dir, err := os.MkdirTemp(dir, "server")
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = os.MkdirTemp(dir, "server"); err != nil {
-		return nil, err
-	}
-	s := &Server{Recipe: recipe, Dir: dir, ports: ports, tokens: map[string]string{Admin: rand.Text(), User: rand.Text()}}
-	if err := writeCredentials(dir, s.tokens); err != nil {
+	s := &Server{Recipe: recipe, Dir: dir, tokens: map[string]string{Admin: rand.Text(), User: rand.Text()}}
+	s.ports, err = reservePorts()
+	if err := errors.Join(err, writeCredentials(dir, s.tokens)); err != nil {
 		s.Remove()
 		return nil, err
 	}
 	return s, nil
-}
-
-// freePorts holds each port until it has them all, so that they differ.
-func freePorts() (p ports, err error) {
-	for _, port := range []*string{&p.api, &p.store, &p.peer} {
-		l, err := net.Listen("tcp", loopback+":0")
-		if err != nil {
-			return p, err
-		}
-		defer l.Close()
-		_, *port, _ = net.SplitHostPort(l.Addr().String())
-	}
-	return p, nil
 }
 
 // Start runs the server, and returns how long it took until user was served path.
@@ -163,5 +154,6 @@ func (s *Server) Kill() {
 // Remove kills the server and deletes its files.
 func (s *Server) Remove() {
 	s.Kill()
+	s.ports.release()
 	_ = os.RemoveAll(s.Dir) // what is left lies in a scratch folder
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,23 +60,20 @@ func (p Processes) Written() (int64, error) {
 	return n[0], nil
 }
 
-// WithChildren adds the processes that they have started.
-func (p Processes) WithChildren() (Processes, error) {
-	all, err := filepath.Glob("/proc/[0-9]*")
-	if err != nil {
-		return nil, err
-	}
-	family := append(Processes{}, p...)
+// Descendants returns the processes that they have started, and those that these have.
+func (p Processes) Descendants() (found Processes) {
+	all, _ := filepath.Glob("/proc/[0-9]*") // the pattern is sound
 	for _, dir := range all {
 		pid, _ := strconv.Atoi(filepath.Base(dir))
-		parent, err := Processes{pid}.sum("status", "PPid")
-		for _, own := range p {
-			if err == nil && parent[0] == int64(own) { // a stranger may have ended meanwhile
-				family = append(family, pid)
-			}
+		// A stranger may have ended meanwhile.
+		if parent, err := (Processes{pid}).sum("status", "PPid"); err == nil && slices.Contains(p, int(parent[0])) {
+			found = append(found, pid)
 		}
 	}
-	return family, nil
+	if len(found) == 0 {
+		return nil
+	}
+	return append(found, found.Descendants()...)
 }
 
 func (p Processes) sum(file string, keys ...string) ([]int64, error) {

@@ -20,21 +20,27 @@ func (w *Widgets) ListShard(ctx context.Context, shard int) error {
 func (w *Widgets) list(ctx context.Context, query string, first, step int) error {
 	reply, err := w.Client.Get(ctx, Path+query)
 	serials := slices.Clone(w.serials)
-	w.pending = append(w.pending, func() error {
-		var list struct{ Items []object }
-		if err := json.Unmarshal(reply, &list); err != nil {
-			return fmt.Errorf("decode list: %w", err)
-		}
-		if want := (len(serials) - first + step - 1) / step; len(list.Items) != want {
-			return fmt.Errorf("list%s has %d widgets, want %d", query, len(list.Items), want)
-		}
-		for k, got := range list.Items {
-			i := first + k*step
-			if err := got.verify(i, serials[i], w.bare); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	w.pending = append(w.pending, func() error { return w.verifyList(reply, serials, first, step) })
 	return err
+}
+
+func (w *Widgets) verifyList(reply []byte, serials []int, first, step int) error {
+	var list struct{ Items []object }
+	if err := json.Unmarshal(reply, &list); err != nil {
+		return fmt.Errorf("decode list: %w", err)
+	}
+	return w.verifyItems(list.Items, serials, first, step)
+}
+
+func (w *Widgets) verifyItems(items []object, serials []int, first, step int) error {
+	if want := (len(serials) - first + step - 1) / step; len(items) != want {
+		return fmt.Errorf("the list has %d widgets, want %d", len(items), want)
+	}
+	for k, got := range items {
+		i := first + k*step
+		if err := got.verify(i, serials[i], w.bare); err != nil {
+			return err
+		}
+	}
+	return nil
 }

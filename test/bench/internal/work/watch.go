@@ -103,9 +103,13 @@ func (w *Widgets) verifyEvents(events io.Reader, sums []uint32, calls []call) er
 			return err
 		}
 	}
+	return verifySame(sums)
+}
+
+func verifySame(sums []uint32) error {
 	for i, sum := range sums {
 		if sum != sums[0] {
-			return fmt.Errorf("watcher %d got other events than the first", i+1)
+			return fmt.Errorf("reader %d got other bytes than the first", i+1)
 		}
 	}
 	return nil

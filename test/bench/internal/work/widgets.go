@@ -1,6 +1,7 @@
 package work
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -120,4 +121,30 @@ func (w *Widgets) applies(n int) []call {
 		}, i, w.serials[i]}
 	}
 	return calls
+}
+
+// PatchAll changes every widget n times by a merge patch, with a client for each. So many replies
+// cannot be kept: each is only searched for its serial, and a list at the end is checked in full.
+func (w *Widgets) PatchAll(ctx context.Context, n int) error {
+	err := client.Each(ctx, w.Len(), w.Len(), func(ctx context.Context, i int) error {
+		for range n {
+			w.serials[i]++
+			field := fmt.Appendf(nil, `"serial":%d`, w.serials[i])
+			reply, err := w.Client.Do(ctx, client.Request{
+				Method: http.MethodPatch, Path: Path + "/" + name(i),
+				ContentType: "application/merge-patch+json", Body: fmt.Appendf(nil, `{"spec":{%s}}`, field),
+			})
+			if err != nil {
+				return err
+			}
+			if !bytes.Contains(reply, field) {
+				return fmt.Errorf("wrong reply: widget %s lacks %s: %s", name(i), field, reply)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return w.ListAll(ctx)
 }
