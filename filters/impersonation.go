@@ -47,6 +47,10 @@ func Impersonation(authorize Authorizer) Filter {
 			if namespace, _, ok := identity.ServiceAccount(target.Name); ok && len(target.Groups) == 0 {
 				target.Groups = identity.ServiceAccountGroups(namespace)
 			}
+			if scopes, confined := info.User.Extra[request.ExtraScopes]; confined { // or it could shed them
+				target.Extra = maps.Collect(maps.All(target.Extra))
+				target.Extra[request.ExtraScopes] = scopes
+			}
 			info.Impersonator, info.User = info.User, identity.Complete(target)
 			next.ServeHTTP(w, r)
 		})

@@ -115,8 +115,8 @@ type Task struct {
 type Observer struct {
 	Name     string
 	Resource schema.GroupVersionResource
-	// Labels, if set, is a selector that picks the objects.
-	Labels string
+	// Namespace and the selector Labels, if set, pick the objects.
+	Namespace, Labels string
 	// Changed is called for every object at start-up, and for each that is then
 	// created, changed or deleted. It reads the present state for itself: changes
 	// may be merged into one call. It never runs twice at once for one object,

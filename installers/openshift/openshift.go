@@ -6,17 +6,21 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/bootstrap"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+	"github.com/outrigger-project/outrigger/installers/openshift/legacy"
 )
 
 // Config holds the settings of each area. The zero value works. It reaches the
 // plugin as JSON, so a field that cannot is tagged json:"-".
 type Config struct {
 	Bootstrap bootstrap.Config
+	Legacy    legacy.Config
 }
 
-// New returns an installer of every area.
+// New returns an installer of every area. Two things belong beside it: workloads.New,
+// and oauth.Login among the unprotected installers.
 func New(cfg Config) installers.APIInstaller {
 	return kit.All(
 		bootstrap.New(cfg.Bootstrap),
+		legacy.New(cfg.Legacy),
 	)
 }

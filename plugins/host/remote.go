@@ -152,6 +152,6 @@ func (r remote) observer(d *pb.Observer) installers.Observer {
 	}
 	return installers.Observer{
 		Name: d.Name, Resource: schema.GroupVersionResource{Group: d.Group, Version: d.Version, Resource: d.Resource},
-		Labels: d.Labels, Changed: when(d.Changed, changed),
+		Namespace: d.Namespace, Labels: d.Labels, Changed: when(d.Changed, changed),
 	}
 }

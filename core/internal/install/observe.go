@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/apierr"
 	"github.com/outrigger-project/outrigger/internal/work"
@@ -24,13 +25,14 @@ const (
 // observing is one run of RunObservers.
 type observing struct {
 	ctx     context.Context
+	catalog *catalog.Catalog
 	running sync.WaitGroup
 }
 
 // RunObservers runs the installers' observers, later ones' too, until ctx ends. It
 // can then be called again, as when a replica is elected once more.
 func (s *Set) RunObservers(ctx context.Context) error {
-	run := &observing{ctx: ctx}
+	run := &observing{ctx: ctx, catalog: s.cfg.Catalog}
 	s.mu.Lock()
 	s.observing = run
 	for _, in := range *s.active.Load() {
@@ -54,7 +56,7 @@ func (o *observing) start(in *installation) {
 	ctx, cancel := context.WithCancel(o.ctx)
 	var own sync.WaitGroup
 	for _, observer := range in.Observers {
-		for _, run := range in.queuesOf(observer) {
+		for _, run := range in.queuesOf(observer, o.catalog) {
 			own.Go(func() { _ = run(ctx) }) // its only error is a second Run
 		}
 	}
@@ -64,7 +66,7 @@ func (o *observing) start(in *installation) {
 
 // queuesOf returns the loops of an observer's two queues. One holds the objects to
 // report, and the other supplies the backoff for the watch that fills it.
-func (in *installation) queuesOf(o installers.Observer) []func(context.Context) error {
+func (in *installation) queuesOf(o installers.Observer, kinds *catalog.Catalog) []func(context.Context) error {
 	var changed *work.Queue[types.NamespacedName]
 	report := func(ctx context.Context, key types.NamespacedName) error {
 		ctx, cancel := context.WithTimeout(ctx, observerTimeout)
@@ -78,8 +80,16 @@ func (in *installation) queuesOf(o installers.Observer) []func(context.Context) 
 	}
 	changed = work.New(work.Config[types.NamespacedName]{Name: o.Name, Workers: observerWorkers, Log: in.Log, Handle: report})
 
-	objects := installers.For[metav1.PartialObjectMetadata](in.Client, o.Resource.GroupVersion().String(), o.Resource.Resource).Selecting(o.Labels, "")
+	objects := installers.For[metav1.PartialObjectMetadata](in.Client, o.Resource.GroupVersion().String(), o.Resource.Resource)
+	objects = objects.In(o.Namespace).Selecting(o.Labels, "")
 	feed := work.New(work.Config[string]{Name: o.Name, Log: in.Log, Handle: func(ctx context.Context, _ string) error {
+		for table := kinds.Table(); table.Served(o.Resource) == nil; table = kinds.Table() {
+			select {
+			case <-table.Replaced():
+			case <-ctx.Done():
+				return nil
+			}
+		}
 		return objects.Watch(ctx, func(_ watch.EventType, obj *metav1.PartialObjectMetadata) error {
 			changed.Add(types.NamespacedName{Namespace: obj.Namespace, Name: obj.Name})
 			return nil

@@ -1,9 +1,24 @@
-// Package bootstrap creates what an OpenShift master starts with.
+// Package bootstrap creates what an OpenShift master starts with: the default
+// roles and bindings, the security context constraints, the shared and the
+// infrastructure namespace, and the service accounts of each project.
+//
+// Each is created once. What an administrator then changes or deletes stays so.
 package bootstrap
 
 import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+)
+
+const (
+	// shared holds the templates and image streams that everybody may use.
+	shared = "openshift"
+	// infra holds this package's notes of what it has created.
+	infra = "openshift-infra"
 )
 
 // Config adjusts the default grants.
@@ -12,5 +27,19 @@ type Config struct {
 	AnonymousWebhooks bool
 }
 
-// New returns the installer.
-func New(Config) installers.APIInstaller { return kit.All() }
+// New returns the installer. Its client needs every right.
+func New(cfg Config) installers.APIInstaller {
+	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
+		a := newAPI(c)
+		c.Tasks = append(c.Tasks, installers.Task{Name: "bootstrap", Run: func(ctx context.Context) error {
+			if err := a.setAnonymousWebhooks(ctx, cfg.AnonymousWebhooks); err != nil {
+				return err
+			}
+			return a.createDefaults(ctx)
+		}})
+		c.Observers = append(c.Observers, installers.Observer{
+			Name: "project service accounts", Resource: corev1.SchemeGroupVersion.WithResource("namespaces"), Changed: a.furnish,
+		})
+		return kit.Add(c, constraints().Stored(kit.Hooks[securityContextConstraints]{Validate: validateConstraints}))
+	})
+}

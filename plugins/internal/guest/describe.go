@@ -48,7 +48,7 @@ func (f *functions) describe(d *pb.Description, c *installers.Container) error {
 	for _, o := range c.Observers {
 		d.Observers = append(d.Observers, &pb.Observer{
 			Name: o.Name, Group: o.Resource.Group, Version: o.Resource.Version, Resource: o.Resource.Resource,
-			Labels: o.Labels, Changed: f.observe("observer "+o.Name, o.Changed),
+			Namespace: o.Namespace, Labels: o.Labels, Changed: f.observe("observer "+o.Name, o.Changed),
 		})
 	}
 	return errors.Join(f.problems...)

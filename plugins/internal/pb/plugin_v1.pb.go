@@ -1398,8 +1398,10 @@ type Observer struct {
 	Version  string                 `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
 	Resource string                 `protobuf:"bytes,4,opt,name=resource,proto3" json:"resource,omitempty"`
 	// A label selector, or empty.
-	Labels        string `protobuf:"bytes,5,opt,name=labels,proto3" json:"labels,omitempty"`
-	Changed       string `protobuf:"bytes,6,opt,name=changed,proto3" json:"changed,omitempty"` // function
+	Labels  string `protobuf:"bytes,5,opt,name=labels,proto3" json:"labels,omitempty"`
+	Changed string `protobuf:"bytes,6,opt,name=changed,proto3" json:"changed,omitempty"` // function
+	// Empty means all.
+	Namespace     string `protobuf:"bytes,7,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1472,6 +1474,13 @@ func (x *Observer) GetLabels() string {
 func (x *Observer) GetChanged() string {
 	if x != nil {
 		return x.Changed
+	}
+	return ""
+}
+
+func (x *Observer) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
 	}
 	return ""
 }
@@ -2680,14 +2689,15 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\x06groups\x18\x02 \x03(\v2!.outrigger.plugin.v1.GroupVersionR\x06groups\">\n" +
 	"\fGroupVersion\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\tR\aversion\"\x9c\x01\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\"\xba\x01\n" +
 	"\bObserver\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\tR\aversion\x12\x1a\n" +
 	"\bresource\x18\x04 \x01(\tR\bresource\x12\x16\n" +
 	"\x06labels\x18\x05 \x01(\tR\x06labels\x12\x18\n" +
-	"\achanged\x18\x06 \x01(\tR\achanged\"X\n" +
+	"\achanged\x18\x06 \x01(\tR\achanged\x12\x1c\n" +
+	"\tnamespace\x18\a \x01(\tR\tnamespace\"X\n" +
 	"\x05Route\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\ahandler\x18\x02 \x01(\tR\ahandler\x12!\n" +

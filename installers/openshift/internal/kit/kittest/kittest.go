@@ -2,7 +2,12 @@
 package kittest
 
 import (
+	"context"
+	"fmt"
 	"net/http"
+	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +18,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/bootstrap"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
 // Server is a running server. Its Client is the administrator's.
@@ -27,9 +33,67 @@ func Start(t testing.TB, areas ...installers.APIInstaller) Server {
 // StartConfig is Start for any configuration.
 func StartConfig(t testing.TB, cfg core.Config) Server {
 	t.Helper()
-	cfg.Installers = append(cfg.Installers, bootstrap.New(bootstrap.Config{}))
+	var due []installers.Resource
+	areas := kit.All(append(slices.Clone(cfg.Installers), bootstrap.New(bootstrap.Config{}))...)
+	cfg.Installers = []installers.APIInstaller{installers.APIInstallFunc(func(ctx context.Context, c *installers.Container) ([]string, error) {
+		lines, err := areas.InstallAPI(ctx, c)
+		due = slices.DeleteFunc(slices.Clone(c.Resources), func(r installers.Resource) bool { return r.Roles == "" })
+		return lines, err
+	})}
 	s := Server{coretest.StartConfig(t, cfg)}
+	s.AwaitDefaults(t, due...)
 	return s
+}
+
+// AwaitDefaults waits until bootstrap is done, and the role admin has gathered
+// its rules, with those for the given resources.
+func (s Server) AwaitDefaults(t testing.TB, due ...installers.Resource) {
+	t.Helper()
+	s.awaitNote(t, "bootstrap")
+	roles := installers.For[rbacv1.ClusterRole](s.Client(), rbacv1.SchemeGroupVersion.String(), "clusterroles")
+	coretest.Eventually(t, func() error {
+		admin, err := roles.Get(t.Context(), "admin")
+		if err != nil {
+			return err
+		}
+		for _, r := range due {
+			if !slices.ContainsFunc(admin.Rules, func(rule rbacv1.PolicyRule) bool {
+				return slices.Contains(rule.APIGroups, r.Group) && slices.Contains(rule.Resources, r.Plural) && slices.Contains(rule.Verbs, "deletecollection")
+			}) {
+				return fmt.Errorf("admin may not write %s", r.GroupResource())
+			}
+		}
+		for part, err := range roles.List(t.Context()) {
+			if err != nil {
+				return err
+			}
+			for _, rule := range part.Rules {
+				held := func(other rbacv1.PolicyRule) bool { return reflect.DeepEqual(rule, other) }
+				if strings.Contains(fmt.Sprint(part.Labels), "/aggregate-to-") && !slices.ContainsFunc(admin.Rules, held) {
+					return fmt.Errorf("admin lacks a rule of %s", part.Name)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// AwaitProject waits until a namespace has its service accounts and their bindings.
+func (s Server) AwaitProject(t testing.TB, name string) {
+	t.Helper()
+	namespace, err := installers.For[corev1.Namespace](s.Client(), "v1", "namespaces").Get(t.Context(), name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.awaitNote(t, "project-"+string(namespace.UID))
+}
+
+func (s Server) awaitNote(t testing.TB, name string) {
+	t.Helper()
+	coretest.Eventually(t, func() error {
+		_, err := installers.For[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("openshift-infra").Get(t.Context(), name)
+		return err
+	})
 }
 
 // As returns a client that acts as a user, who is in system:authenticated too.
@@ -44,6 +108,7 @@ func (s Server) Project(t testing.TB, name string, admins ...string) {
 	if _, err := installers.For[corev1.Namespace](s.Client(), "v1", "namespaces").Create(t.Context(), namespace); err != nil {
 		t.Fatal(err)
 	}
+	s.AwaitProject(t, name)
 	for _, user := range admins {
 		s.Grant(t, name, "admin", user)
 	}
