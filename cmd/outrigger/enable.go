@@ -2,49 +2,84 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/installers/search"
+	"github.com/outrigger-project/outrigger/installers/workloads"
 )
 
-// optionalFlags choose the optional installers.
+// optionalFlags choose the optional APIs.
 type optionalFlags struct {
-	set     *pflag.FlagSet
 	enabled []string
-	search  search.Config
+	// own holds the flags that belong to an API, by its name.
+	own       map[string]*pflag.FlagSet
+	search    search.Config
+	openshift openshiftSettings
 }
+
+const optionalAPIs = "openshift, search, workloads"
 
 func (f *optionalFlags) register(set *pflag.FlagSet) {
-	f.set = set
-	set.StringSliceVar(&f.enabled, "enable", nil, "optional `APIs` to serve: search")
-	set.BoolVar(&f.search.DisableSearch, "disable-search", false, "with --enable search, leave out the resource search")
-	set.BoolVar(&f.search.DisableProxy, "disable-proxy", false, "with --enable search, leave out the resource proxying")
+	set.StringSliceVar(&f.enabled, "enable", nil, "optional `APIs` to serve: "+optionalAPIs)
+	f.own = map[string]*pflag.FlagSet{}
+	declare := func(api string, register func(*pflag.FlagSet)) {
+		own := pflag.NewFlagSet(api, pflag.ContinueOnError)
+		own.SortFlags = false
+		register(own)
+		own.VisitAll(func(flag *pflag.Flag) { flag.Usage = "with --enable " + api + ", " + flag.Usage })
+		set.AddFlagSet(own)
+		f.own[api] = own
+	}
+	declare("search", func(set *pflag.FlagSet) {
+		set.BoolVar(&f.search.DisableSearch, "disable-search", false, "leave out the resource search")
+		set.BoolVar(&f.search.DisableProxy, "disable-proxy", false, "leave out the resource proxying")
+	})
+	declare("openshift", f.openshift.register)
 }
 
-func (f *optionalFlags) installers() (_ []installers.APIInstaller, err error) {
-	var searches bool
+// apply adds the chosen APIs to c.
+func (f *optionalFlags) apply(c *core.Config) error {
+	on, err := f.chosen()
+	if err != nil {
+		return err
+	}
+	if on["workloads"] || on["openshift"] {
+		c.Installers = append(c.Installers, workloads.New())
+	}
+	if on["search"] {
+		f.search.RequestTimeout = c.RequestTimeout
+		c.Installers = append(c.Installers, search.New(f.search))
+	}
+	if on["openshift"] {
+		plugin, err := f.openshift.plugin()
+		c.BundledPlugins = append(c.BundledPlugins, plugin)
+		return err
+	}
+	return nil
+}
+
+// chosen refuses a flag of an API that is not chosen.
+func (f *optionalFlags) chosen() (on map[string]bool, err error) {
+	on = map[string]bool{}
+	choices := strings.Split(optionalAPIs, ", ")
 	for _, name := range f.enabled {
-		switch strings.TrimSpace(name) {
-		case "":
-		case "search":
-			searches = true
-		default:
-			return nil, fmt.Errorf("--enable has %q, which is no optional API; the choices are: search", name)
+		if name = strings.TrimSpace(name); name != "" && !slices.Contains(choices, name) {
+			return nil, fmt.Errorf("--enable has %q, which is no optional API; the choices are: %s", name, optionalAPIs)
+		}
+		on[name] = true
+	}
+	for _, api := range choices {
+		if own := f.own[api]; own != nil && !on[api] {
+			own.VisitAll(func(flag *pflag.Flag) {
+				if flag.Changed && err == nil {
+					err = fmt.Errorf("--%s has no effect without --enable %s; add that, or remove this flag", flag.Name, api)
+				}
+			})
 		}
 	}
-	if !searches {
-		for _, flag := range []string{"disable-search", "disable-proxy"} {
-			if f.set.Changed(flag) {
-				return nil, fmt.Errorf("--%s has no effect without --enable search; add that, or remove this flag", flag)
-			}
-		}
-		return nil, nil
-	}
-	if f.search.RequestTimeout, err = f.set.GetDuration("request-timeout"); err != nil {
-		return nil, err
-	}
-	return []installers.APIInstaller{search.New(f.search)}, nil
+	return on, err
 }

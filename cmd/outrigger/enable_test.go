@@ -39,9 +39,11 @@ func TestEnable_ChoosesTheResources(t *testing.T) {
 
 func TestEnable_SaysWhatToDo(t *testing.T) {
 	for arg, want := range map[string]string{
-		"--enable=search,find": `--enable has "find", which is no optional API; the choices are: search`,
-		"--disable-search":     "--disable-search has no effect without --enable search; add that, or remove this flag",
-		"--disable-proxy":      "--disable-proxy has no effect without --enable search; add that, or remove this flag",
+		"--enable=search,find":  `--enable has "find", which is no optional API; the choices are: openshift, search, workloads`,
+		"--disable-oapi":        "--disable-oapi has no effect without --enable openshift; add that, or remove this flag",
+		"--htpasswd-file=users": "--htpasswd-file has no effect without --enable openshift; add that, or remove this flag",
+		"--disable-search":      "--disable-search has no effect without --enable search; add that, or remove this flag",
+		"--disable-proxy":       "--disable-proxy has no effect without --enable search; add that, or remove this flag",
 	} {
 		if _, err := parse(arg); err == nil || err.Error() != want {
 			t.Errorf("%s: error = %v, want %s", arg, err, want)
