@@ -6,15 +6,23 @@ import "net/http"
 // will need. Growing it step by step, deep in the handlers, costs a tenth of a request.
 func withStack(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		growStack(0)
+		if r.Method == http.MethodGet {
+			growStack[[8 << 10]byte](0)
+		} else {
+			growStack[[16 << 10]byte](0)
+		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-// growStack has a frame that makes the runtime pick 16 KiB, its largest cached size.
+// growStack makes the runtime pick a stack of twice the frame's size. Given zero, it
+// does not touch the frame.
 //
 //go:noinline
-func growStack(i int) byte {
-	var frame [8 << 10]byte
+func growStack[Frame [8 << 10]byte | [16 << 10]byte](i int) byte {
+	if i == 0 {
+		return 0
+	}
+	var frame Frame
 	return frame[i]
 }

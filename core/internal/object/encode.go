@@ -59,6 +59,8 @@ func appendVersioned(dst []byte, value *store.Value, v store.Version) []byte {
 type encoder struct {
 	buf []byte
 	err error
+	// names holds the fields of each map in progress. On the stack, they would make it grow.
+	names []string
 }
 
 func (e *encoder) value(value any, depth int) {
@@ -103,14 +105,18 @@ func (e *encoder) open(bracket byte, isNil bool, depth int) bool {
 }
 
 func (e *encoder) fields(obj map[string]any, depth int, except ...string) {
-	names := make([]string, 0, 16)
+	if len(obj) == 0 {
+		return
+	}
+	start := len(e.names)
+	e.names = slices.Grow(e.names, max(len(obj), 16))
 	for name := range obj {
 		if !slices.Contains(except, name) {
-			names = append(names, name)
+			e.names = append(e.names, name)
 		}
 	}
-	slices.Sort(names)
-	for _, name := range names {
+	slices.Sort(e.names[start:])
+	for _, name := range e.names[start:] {
 		if e.buf[len(e.buf)-1] != '{' {
 			e.buf = append(e.buf, ',')
 		}
@@ -118,6 +124,7 @@ func (e *encoder) fields(obj map[string]any, depth int, except ...string) {
 		e.buf = append(e.buf, ':')
 		e.value(obj[name], depth+1)
 	}
+	e.names = e.names[:start]
 }
 
 func (e *encoder) string(s string) {

@@ -99,7 +99,7 @@ func (l *layout) selectable(obj *unstructured.Unstructured) map[string]string {
 
 // put adds obj to the view, unless the store holds the same already, and returns
 // it as a read would.
-func (w *Write) put(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (w *Write) put(ctx context.Context, obj *unstructured.Unstructured) (*Result, error) {
 	version, stored := w.Ref.Version, obj
 	storedVersion := version.Resource.Stored
 	if w.keepVersion {
@@ -130,18 +130,19 @@ func (w *Write) put(ctx context.Context, obj *unstructured.Unstructured) (*unstr
 			if w.View.ops[w.View.index(record.Key)].Action == store.Put { // by an earlier write in the view
 				w.View.written = append(w.View.written, written{record.Key, w.Old})
 			}
-			return w.Old, nil
+			return &Result{Object: w.Old}, nil
 		}
 		record.Version = w.record.Version
 	}
-	if version != storedVersion {
-		if obj, err = Decode(ctx, version, record); err != nil {
-			return nil, err
-		}
+	result := &Result{Object: obj, Created: w.Old == nil}
+	if version == storedVersion {
+		result.encoded = &record.Value
+	} else if result.Object, err = Decode(ctx, version, record); err != nil {
+		return nil, err
 	}
 	w.View.Put(record.Key, record.Version, record.Value)
-	w.View.written = append(w.View.written, written{record.Key, obj})
-	return obj, nil
+	w.View.written = append(w.View.written, written{record.Key, result.Object})
+	return result, nil
 }
 
 func encode(v *catalog.Version, obj *unstructured.Unstructured, now time.Time) (store.Value, error) {

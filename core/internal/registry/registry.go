@@ -11,6 +11,7 @@ package registry
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -146,6 +147,16 @@ type Result struct {
 	Object  *unstructured.Unstructured
 	Created bool
 	Gone    bool
+
+	encoded *store.Value // Object as it was stored, if that is in the same version
+}
+
+// Item returns the object as the write left it, with no need to encode it again.
+func (r *Result) Item() Item {
+	if version, err := strconv.ParseUint(r.Object.GetResourceVersion(), 10, 64); err == nil && r.encoded != nil {
+		return Item{value: r.encoded, version: store.Version(version)}
+	}
+	return ItemOf(r.Object)
 }
 
 // Edit returns what should replace current, which it may change and return. It

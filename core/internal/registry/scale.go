@@ -134,6 +134,7 @@ func scaled(ref Ref) func(*Result, error) (*Result, error) {
 	return func(result *Result, err error) (*Result, error) {
 		if err == nil {
 			result.Object, err = ScaleOf(ref.Version, result.Object)
+			result.encoded = nil
 		}
 		return result, err
 	}

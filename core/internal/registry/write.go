@@ -58,9 +58,9 @@ func (v *View) Update(ctx context.Context, ref Ref, edit Edit, opts Options) (*R
 // Apply is server-side apply: it merges config, which it leaves unchanged, into
 // an object, and creates that if need be.
 func (v *View) Apply(ctx context.Context, ref Ref, config *unstructured.Unstructured, opts Options) (*Result, error) {
-	config = config.DeepCopy()
 	nameless := config.GetName() == ""
 	if nameless {
+		config = config.DeepCopy()
 		config.SetName(ref.Name)
 	}
 	w, err := v.begin(ctx, ref, opts, true, config)
@@ -227,9 +227,5 @@ func (w *Write) settle(ctx context.Context, obj *unstructured.Unstructured) (*Re
 	if w.Old != nil {
 		keepManagerTimes(obj, w.Old)
 	}
-	stored, err := w.put(ctx, obj)
-	if err != nil {
-		return nil, err
-	}
-	return &Result{Object: stored, Created: w.Old == nil}, nil
+	return w.put(ctx, obj)
 }

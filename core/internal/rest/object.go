@@ -79,7 +79,7 @@ func (x *exchange) replyResult(result *registry.Result, err error) error {
 		return err
 	case result.Created:
 		audit.SetName(x.r.Context(), result.Object.GetName()) // it may have been generated
-		return x.reply(http.StatusCreated, registry.ItemOf(result.Object))
+		return x.reply(http.StatusCreated, result.Item())
 	}
-	return x.reply(http.StatusOK, registry.ItemOf(result.Object))
+	return x.reply(http.StatusOK, result.Item())
 }

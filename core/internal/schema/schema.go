@@ -28,6 +28,7 @@ type Schema struct {
 	text        []byte
 	patchMeta   func() patchMeta
 	structure   func() (*structural.Structural, error)
+	embeds      func() bool
 	validators  func() (*validators, error)
 	fingerprint func() uint64
 }
@@ -42,6 +43,7 @@ func Parse(text []byte) (*Schema, error) {
 	s := &Schema{text: text}
 	s.patchMeta = sync.OnceValue(s.newPatchMeta)
 	s.structure = sync.OnceValues(func() (*structural.Structural, error) { return newStructure(text) })
+	s.embeds = sync.OnceValue(s.findEmbedded)
 	s.validators = sync.OnceValues(func() (*validators, error) { return newValidators(text, s.structure) })
 	s.fingerprint = sync.OnceValue(func() uint64 { return fingerprint(text, s.structure) })
 	return s, nil
@@ -68,6 +70,9 @@ func (s *Schema) prune(obj map[string]any, keepNulls bool) (unknown []string, er
 	if !keepNulls {
 		defaulting.PruneNonNullableNullsWithoutDefaults(obj, structure)
 	}
+	if !s.embeds() {
+		return unknown, nil
+	}
 	invalid, embedded := objectmeta.CoerceWithOptions(nil, obj, structure, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if invalid != nil {
 		return nil, invalid
@@ -81,6 +86,25 @@ func (s *Schema) Default(obj map[string]any) {
 	if structure, err := s.structure(); err == nil {
 		defaulting.Default(obj, structure)
 	}
+}
+
+// findEmbedded reports whether the schema has an embedded resource. Few do, and
+// the others' objects are spared two walks.
+func (s *Schema) findEmbedded() bool {
+	structure, _ := s.structure()
+	return hasEmbedded(structure)
+}
+
+func hasEmbedded(s *structural.Structural) bool {
+	if s == nil {
+		return false
+	}
+	for _, property := range s.Properties {
+		if hasEmbedded(&property) {
+			return true
+		}
+	}
+	return s.XEmbeddedResource || hasEmbedded(s.Items) || s.AdditionalProperties != nil && hasEmbedded(s.AdditionalProperties.Structural)
 }
 
 func decodeOpenAPI(text []byte) (*spec.Schema, error) {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"math"
 	"reflect"
 	"regexp"
@@ -16,14 +17,13 @@ import (
 // validator for every field of every object, judges the rest, and words the errors.
 type screen struct {
 	patterns sync.Map // from text to *regexp.Regexp, which is nil if it does not compile
+	noRules  structural.ValueValidation
 }
 
-func (sc *screen) passes(s *structural.Structural, value any) bool {
-	rules := s.ValueValidation
-	if rules == nil {
-		rules = &structural.ValueValidation{}
-	}
-	if !isPlain(s, rules) || len(rules.Enum) > 0 && !inEnum(rules.Enum, value) {
+// passes takes the schema by value, as maps hold it: a pointer to that copy would escape.
+func (sc *screen) passes(s structural.Structural, value any) bool {
+	rules := cmp.Or(s.ValueValidation, &sc.noRules)
+	if !isPlain(&s, rules) || len(rules.Enum) > 0 && !inEnum(rules.Enum, value) {
 		return false
 	}
 	untyped := s.Type == "" && !s.XIntOrString
@@ -40,9 +40,9 @@ func (sc *screen) passes(s *structural.Structural, value any) bool {
 		return (s.Type == "number" || untyped) && inRange(rules, value)
 	case []any:
 		return (s.Type == "array" || untyped) && between(rules.MinItems, len(value), rules.MaxItems) &&
-			(s.Items == nil || !slices.ContainsFunc(value, func(item any) bool { return !sc.passes(s.Items, item) }))
+			(s.Items == nil || !slices.ContainsFunc(value, func(item any) bool { return !sc.passes(*s.Items, item) }))
 	case map[string]any:
-		return (s.Type == "object" || untyped) && between(rules.MinProperties, len(value), rules.MaxProperties) && sc.passesFields(s, rules, value)
+		return (s.Type == "object" || untyped) && between(rules.MinProperties, len(value), rules.MaxProperties) && sc.passesFields(&s, rules, value)
 	}
 	return false
 }
@@ -82,7 +82,7 @@ func (sc *screen) passesFields(s *structural.Structural, rules *structural.Value
 		default:
 			property = *other.Structural
 		}
-		if !sc.passes(&property, value) {
+		if !sc.passes(property, value) {
 			return false
 		}
 	}

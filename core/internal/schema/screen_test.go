@@ -82,7 +82,7 @@ func TestScreen_PassesNothingThatTheLibraryRefuses(t *testing.T) {
 			if len(errs) == 0 {
 				valid++
 			}
-			if sc.passes(structure, obj) {
+			if sc.passes(*structure, obj) {
 				if passed++; len(errs) > 0 {
 					t.Fatalf("%s\npassed %#v, which has %v", text, obj, errs)
 				}

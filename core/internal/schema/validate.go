@@ -35,7 +35,9 @@ func (s *Schema) Validate(ctx context.Context, obj, old map[string]any) field.Er
 		}
 		return validation.ValidateCustomResourceUpdate(nil, obj, old, library.object, validation.WithRatcheting(pair))
 	})
-	errs = append(errs, objectmeta.Validate(ctx, nil, obj, v.structure, false)...)
+	if s.embeds() {
+		errs = append(errs, objectmeta.Validate(ctx, nil, obj, v.structure, false)...)
+	}
 	errs = append(errs, v.checkLists(obj, old)...)
 	return append(errs, v.checkRules(ctx, obj, pair, errs)...)
 }
@@ -80,7 +82,7 @@ func newValidators(text []byte, structure func() (*structural.Structural, error)
 
 // checkValues calls judge unless the screen passes value.
 func (v *validators) checkValues(s *structural.Structural, value any, judge func(*valueValidators) field.ErrorList) field.ErrorList {
-	if v.screen.passes(s, value) {
+	if v.screen.passes(*s, value) {
 		return nil
 	}
 	library, err := v.library()
