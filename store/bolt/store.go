@@ -47,6 +47,8 @@ type Store struct {
 	// reading is shared by the readers, so that Forget can wait for them.
 	reading sync.RWMutex
 
+	residence residence
+
 	queue   chan *transaction
 	chores  chan func()
 	closing chan struct{}
@@ -131,6 +133,7 @@ func (s *Store) view(ctx context.Context, read func(tx *bbolt.Tx, durable store.
 	if err := s.usable(ctx); err != nil {
 		return err
 	}
+	s.residence.touch(s)
 	s.reading.RLock()
 	defer s.reading.RUnlock()
 	err := guard(func() error {

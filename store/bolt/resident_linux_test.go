@@ -1,0 +1,39 @@
+package bolt
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestStore_UnmapsItsPagesAtRest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, newPath(t), Options{})
+		fill(t, s, 200, 4000)
+		resident := func() int {
+			_, entry, _ := strings.Cut(string(must(os.ReadFile("/proc/self/smaps"))), s.path+"\n")
+			_, entry, _ = strings.Cut(entry, "Rss:")
+			return must(strconv.Atoi(strings.Fields(entry)[0]))
+		}
+		want := bodies(t, s)
+		for range 2 {
+			for range 5 {
+				time.Sleep(linger - time.Millisecond)
+				if resident() == 0 {
+					t.Fatal("the pages were unmapped while they were in use")
+				}
+				must(s.Get(t.Context(), thing(nth(0))))
+			}
+			time.Sleep(2*linger + time.Millisecond)
+			if kB := resident(); kB != 0 {
+				t.Errorf("%d kB are mapped at rest", kB)
+			}
+			if bodies(t, s) != want {
+				t.Error("the records read differently afterwards")
+			}
+		}
+	})
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package bolt
+
+// dropPages leaves the pages to the system.
+func dropPages(_, _ uintptr) {}
