@@ -12,7 +12,7 @@ import (
 const (
 	// headroom is how much garbage a busy server may gather. Go's default is as much as
 	// is live, and with a few MiB live that means a collection every few dozen requests.
-	headroom = 32 << 20
+	headroom = 16 << 20
 	// A server that allocates less than trickle in lull has come to rest.
 	lull    = 2 * time.Second
 	trickle = 1 << 20
@@ -73,10 +73,11 @@ func (p pacer) work(ctx context.Context) bool {
 	}
 }
 
-// rest waits for a collection that work has caused, and not the runtime's clock or release.
+// rest waits for a collection that follows work, or that finds a cache has let go.
+// The runtime makes one every two minutes in any case.
 func (p pacer) rest(ctx context.Context) {
-	_, before := p.heap()
-	for now := before; now-before < trickle; _, now = p.heap() {
+	restingLive, before := p.heap()
+	for live, now := restingLive, before; now-before < trickle && live+trickle > restingLive; live, now = p.heap() {
 		select {
 		case <-ctx.Done():
 			return

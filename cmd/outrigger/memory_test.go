@@ -12,7 +12,7 @@ import (
 )
 
 func TestPercentFor_LeavesTheHeadroomOrDoubles(t *testing.T) {
-	for live, want := range map[uint64]int{0: 800, 4 << 20: 800, 8 << 20: 400, 32 << 20: 100, 1 << 30: 100} {
+	for live, want := range map[uint64]int{0: 400, 4 << 20: 400, 8 << 20: 200, 16 << 20: 100, 1 << 30: 100} {
 		if got := percentFor(live); got != want {
 			t.Errorf("percentFor(%d MiB) = %d, want %d", live>>20, got, want)
 		}
@@ -40,9 +40,9 @@ func TestPacer_SpendsWhileBusyAndReleasesOnceAtRest(t *testing.T) {
 				t.Errorf("%s: percent and releases = %v, want %v", when, got, want)
 			}
 		}
-		expect("at the start", 800, 0)
+		expect("at the start", 400, 0)
 
-		live.Store(16 << 20)
+		live.Store(8 << 20)
 		collected <- struct{}{}
 		for range 10 {
 			allocated.Add(trickle)
@@ -59,6 +59,12 @@ func TestPacer_SpendsWhileBusyAndReleasesOnceAtRest(t *testing.T) {
 		allocated.Add(smallestHeap)
 		collected <- struct{}{}
 		expect("under new load", 200, 1)
+		time.Sleep(time.Hour)
+
+		live.Store(smallestHeap)
+		collected <- struct{}{}
+		time.Sleep(time.Hour)
+		expect("after a cache has let go", defaultPercent, 3)
 		stop()
 		running.Wait()
 	})
