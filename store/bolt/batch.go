@@ -16,6 +16,7 @@ type batch struct {
 	state   state
 	hub     *feed.Hub
 	notices []feed.Notice
+	mended  []store.Key // damaged records that are gone
 
 	tx               *bbolt.Tx
 	records, history *bbolt.Bucket
@@ -102,12 +103,16 @@ func (b *batch) change(st step, p *prior, v store.Version) error {
 
 	indexed := p.Indexes
 	if p.damaged {
-		indexed = findEntries(b.tx, st.key)
+		indexed, b.mended = findEntries(b.tx, st.key), append(b.mended, st.Key)
 	}
 	if st.Action == store.Delete {
-		return errors.Join(reindex(b.tx, st.key, indexed, nil), b.records.Delete(st.key))
+		b.state.deleted(st.key)
+		return errors.Join(b.reindex(st.key, indexed, nil), b.records.Delete(st.key))
 	}
-	return errors.Join(reindex(b.tx, st.key, indexed, st.Value.Indexes), b.records.Put(st.key, st.draft.Stamp(v)))
+	if p.data == nil {
+		b.state.created(st.key)
+	}
+	return errors.Join(b.reindex(st.key, indexed, st.Value.Indexes), b.records.Put(st.key, st.draft.Stamp(v)))
 }
 
 func newEvent(st step, p *prior, v store.Version) *store.Event {

@@ -24,6 +24,7 @@ const (
 type transaction struct {
 	steps []step
 	size  int
+	demand
 
 	first store.Version
 	err   error
@@ -46,6 +47,7 @@ func (s *Store) Commit(ctx context.Context, ops []store.Op) (store.Version, erro
 		return 0, err
 	}
 	t := newTransaction(ops)
+	t.essential = store.UsesReserve(ctx, ops)
 	select {
 	case s.queue <- t:
 	case <-s.closing:
@@ -67,7 +69,7 @@ func newTransaction(ops []store.Op) *transaction {
 		st := step{Op: &ops[i], key: record.Key(ops[i].Key)}
 		if st.Action == store.Put {
 			st.draft = record.Encode(st.key, &st.Value)
-			t.size += st.draft.Size()
+			t.size, t.longest = t.size+st.draft.Size(), max(t.longest, st.draft.Size())
 		}
 		t.steps[i] = st
 	}
@@ -76,7 +78,6 @@ func newTransaction(ops []store.Op) *transaction {
 
 // write is the one writer. Whoever arrives during a commit shares the next.
 func (s *Store) write() {
-	defer close(s.stopped)
 	for {
 		select {
 		case t := <-s.queue:
@@ -114,9 +115,12 @@ func (s *Store) finish(group []*transaction) {
 		}
 		return
 	}
+	if err != nil && !errors.Is(err, store.ErrFull) {
+		err = fmt.Errorf("commit to %s: %w", s.path, err)
+	}
 	for _, t := range group {
 		if err != nil {
-			t.first, t.err = 0, fmt.Errorf("commit to %s: %w", s.path, err)
+			t.first, t.err = 0, err
 		}
 		close(t.done)
 	}
@@ -132,10 +136,19 @@ func (s *Store) commit(group []*transaction) error {
 	if err := s.reserve(len(group)); err != nil {
 		return err
 	}
-	b := batch{state: s.state, hub: s.hub}
-	switch err := s.update(func(tx *bbolt.Tx) error { return b.run(tx, group, &s.opts) }); {
+	all := demand{essential: true}
+	for _, t := range group {
+		all = demand{longest: max(all.longest, t.longest), essential: all.essential && t.essential}
+	}
+	var b batch
+	err := s.place(all, func(tx *bbolt.Tx) (state, error) {
+		b = batch{state: s.state, hub: s.hub}
+		err := b.run(tx, group, &s.opts)
+		return b.state, err
+	})
+	switch {
 	case err == nil:
-		s.state = b.state
+		s.found.mended(b.mended...)
 		s.hub.Publish(s.state.head(), b.notices)
 	case !errors.Is(err, errUnchanged):
 		return err
@@ -143,20 +156,39 @@ func (s *Store) commit(group []*transaction) error {
 	return nil
 }
 
-// update commits what change does, and stops the store if the outcome is unknown.
-func (s *Store) update(change func(*bbolt.Tx) error) error {
-	return guard(func() error {
-		applied := false
-		err := s.db.Update(func(tx *bbolt.Tx) error {
-			err := change(tx)
-			applied = err == nil
+// update commits what change does, within the first room bytes of the file. It stops
+// the store if the outcome is unknown.
+func (s *Store) update(room int64, change func(*bbolt.Tx) (state, error)) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	return s.suspect(guard(func() error {
+		if err := s.checkMeta(); err != nil {
 			return err
-		})
-		if err != nil && applied && !s.leftNoTrace(err) {
+		}
+		s.db.MaxSize = int(max(room, 1)) // zero would lift the bound
+		// After a panic, bbolt's own Update reads the freelist again, and may die holding its lock.
+		tx, err := s.db.Begin(true)
+		if err != nil {
+			return err
+		}
+		defer tx.Rollback() //nolint:errcheck // it fails only if tx has ended
+		id := uint64(tx.ID())
+		st, err := change(tx)
+		if err != nil {
+			return err
+		}
+		if err := tx.Commit(); cramped(err) || s.leftNoTrace(err) {
+			return err
+		} else if err != nil {
 			return s.stopWriting(err)
 		}
-		return err
-	})
+		if err := s.mark(id, st); err != nil {
+			return s.stopWriting(err)
+		}
+		s.state = st
+		return nil
+	}))
 }
 
 // leftNoTrace reports whether a commit failed at a write, as on a full disk, and

@@ -12,40 +12,30 @@ import (
 )
 
 // Forget implements store.Store. It also overwrites the file's free pages, where
-// bbolt leaves old content. Writes wait meanwhile.
+// bbolt leaves old content, and writes wait meanwhile. It then renews the snapshot.
 func (s *Store) Forget(ctx context.Context, upTo store.Version) error {
-	if err := s.usable(ctx); err != nil {
-		return err
-	}
-	done := make(chan error)
-	select {
-	case s.chores <- func() { done <- s.forget(upTo) }:
-	case <-s.closing:
-		return store.ErrClosed
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if err := <-done; err != nil {
-		return fmt.Errorf("drop the history of %s: %w", s.path, err)
-	}
-	return nil
+	return s.alone(ctx, func(ctx context.Context) error {
+		if err := s.inTurn(ctx, func() error { return s.forget(upTo) }); err != nil {
+			return fmt.Errorf("drop the history of %s: %w", s.path, err)
+		}
+		if err := s.renewSnapshot(ctx); err != nil {
+			return fmt.Errorf("renew the snapshot of %s: %w", s.path, err)
+		}
+		return nil
+	})
 }
 
 func (s *Store) forget(upTo store.Version) error {
-	if err := s.Err(); err != nil {
-		return err
-	}
-	st := s.state
-	err := s.update(func(tx *bbolt.Tx) error {
+	drop := func(tx *bbolt.Tx) (state, error) {
+		st := s.state
 		if err := trim(tx, &st, min(upTo, st.head()), &Options{}); err != nil {
-			return err
+			return st, err
 		}
-		return st.save(tx)
-	})
-	if err != nil {
-		return err
+		return st, st.save(tx)
 	}
-	s.state = st
+	if err := s.squeeze(drop); err != nil {
+		return s.refusal(err)
+	}
 
 	// bbolt falls back on the commit before its last, and that must stay whole. So
 	// we make another, and wipe only what is free in both.
@@ -53,15 +43,14 @@ func (s *Store) forget(upTo store.Version) error {
 	if err != nil {
 		return err
 	}
-	if err := s.update(st.save); err != nil {
-		return err
+	if err := s.squeeze(drop); err != nil {
+		return s.refusal(err)
 	}
 	after, err := s.freePages()
 	if err != nil {
 		return err
 	}
-	s.reading.Lock()
-	s.reading.Unlock() //nolint:staticcheck // readers of older commits have now left
+	s.awaitReaders()
 	return s.wipe(slices.DeleteFunc(after, func(id int) bool {
 		_, free := slices.BinarySearch(before, id)
 		return !free

@@ -32,17 +32,21 @@ func (s *Store) Scan(ctx context.Context, q store.IndexQuery) ([]store.IndexHit,
 }
 
 // reindex touches only the entries that differ, so most updates dirty no index page.
-func reindex(tx *bbolt.Tx, key []byte, before, after []store.IndexEntry) error {
-	for _, entry := range before {
-		if !slices.Contains(after, entry) {
-			if err := indexBucket.in(tx).Delete(record.IndexKey(entry, key)); err != nil {
+func (b *batch) reindex(key []byte, before, after []store.IndexEntry) error {
+	for i, entry := range before {
+		if !slices.Contains(after, entry) && !slices.Contains(before[:i], entry) {
+			raw := record.IndexKey(entry, key)
+			b.state.entries.remove(raw)
+			if err := indexBucket.in(b.tx).Delete(raw); err != nil {
 				return err
 			}
 		}
 	}
-	for _, entry := range after {
-		if !slices.Contains(before, entry) {
-			if err := indexBucket.in(tx).Put(record.IndexKey(entry, key), nil); err != nil {
+	for i, entry := range after {
+		if !slices.Contains(before, entry) && !slices.Contains(after[:i], entry) {
+			raw := record.IndexKey(entry, key)
+			b.state.entries.add(raw)
+			if err := indexBucket.in(b.tx).Put(raw, nil); err != nil {
 				return err
 			}
 		}

@@ -1,8 +1,10 @@
 package bolt
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"go.etcd.io/bbolt"
 
@@ -40,7 +42,7 @@ func (l ledger) encode() []byte {
 }
 
 func (l ledger) save(storePath string) error {
-	return atomicfile.Write(storePath+ledgerSuffix, l.encode(), 0o600)
+	return atomicfile.WriteDerived(storePath+ledgerSuffix, l.encode(), 0o600)
 }
 
 func loadLedger(storePath string) (l ledger, ok bool) {
@@ -61,13 +63,12 @@ func stateAbove(v store.Version) state {
 	return state{base: base, floor: base}
 }
 
-// settleBase raises the base if the file may lack commits that clients have seen.
-func (s *Store) settleBase(fellBack bool) error {
+// settleBase raises the base if the file may lack commits that clients have seen,
+// for a reason that is known already or that the ledger gives.
+func (s *Store) settleBase(reason string) error {
 	l, ok := loadLedger(s.path)
-	var reason string
 	switch {
-	case fellBack:
-		reason = "a meta page is damaged, so the last commit may be lost"
+	case reason != "":
 	case !ok:
 		reason = "the base file is missing or damaged"
 	case l.Base != s.state.base || l.Reached > s.state.head() || l.Ceiling < s.state.head():
@@ -78,19 +79,32 @@ func (s *Store) settleBase(fellBack bool) error {
 	}
 
 	// Without a ledger, the ceiling is at most one reservation above the last commit.
-	s.state = stateAbove(max(l.Ceiling, s.state.head()+reservation))
-	s.ledger = newLedger(s.state)
-	s.opts.Log.Warn("raising the store's version base; clients will list again", "path", s.path, "reason", reason, "base", s.state.base)
+	st := stateAbove(max(l.Ceiling, s.state.head()+reservation))
+	st.records, st.keys, st.entries = s.state.records, s.state.keys, s.state.entries
+	s.opts.Log.Warn("raising the store's version base; clients will list again", "path", s.path, "reason", reason, "base", st.base)
 	// After a crash between these two writes they disagree, which brings us back here.
-	if err := s.ledger.save(s.path); err != nil {
+	if err := s.keepLedger(newLedger(st)); err != nil {
 		return err
 	}
-	return s.db.Update(func(tx *bbolt.Tx) error {
-		if err := dropHistory(tx); err != nil {
-			return err
-		}
-		return s.state.save(tx)
-	})
+	if err := s.squeeze(func(tx *bbolt.Tx) (state, error) { return st, errors.Join(dropHistory(tx), st.save(tx)) }); err != nil {
+		return err
+	}
+	s.hub.Publish(st.head(), nil)
+	return nil
+}
+
+// keepLedger saves l. On a disk too full for that we go on with none, which is
+// safe as long as the store's own file lasts: the next start raises the base.
+func (s *Store) keepLedger(l ledger) error {
+	err := l.save(s.path)
+	if atomicfile.NoSpace(err) {
+		s.opts.Log.Warn("going on without the base file; unless there is room for it at the next stop, clients will list again", "error", err)
+		err = errors.Join(removeIfThere(s.path+ledgerSuffix), atomicfile.SyncDir(filepath.Dir(s.path)))
+	}
+	if err == nil {
+		s.ledger = l
+	}
+	return err
 }
 
 // reserve makes sure that the ledger covers the next n transactions.
@@ -98,10 +112,5 @@ func (s *Store) reserve(n int) error {
 	if s.state.head()+store.Version(n*store.MaxOps) <= s.ledger.Ceiling {
 		return nil
 	}
-	next := newLedger(s.state)
-	if err := next.save(s.path); err != nil {
-		return err
-	}
-	s.ledger = next
-	return nil
+	return s.keepLedger(newLedger(s.state))
 }

@@ -109,6 +109,9 @@ func (s *Store) walk(ctx context.Context, q store.Query, visit visitor) (page st
 		}
 		return nil
 	})
+	if q.At == 0 { // an earlier snapshot may hold one that has been deleted since
+		s.met(page.Damaged...)
+	}
 	return page, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -11,6 +12,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/bolt/internal/pages"
 )
 
 // edit changes a store behind its back.
@@ -97,6 +99,10 @@ func TestOpen_LeavesAFileThatItRefusesUntouched(t *testing.T) {
 			for range 2 { // the first attempt must not keep the lock
 				wantError(t, second(Open(path, Options{})), tc.want)
 			}
+			if !strings.Contains(tc.want, "format") && !strings.Contains(tc.want, "Outrigger") {
+				tc.want = "no snapshot to recover from"
+			}
+			wantError(t, second(Open(path, Options{Recover: true})), tc.want)
 			if !bytes.Equal(before, must(os.ReadFile(path))) {
 				t.Error("the file has changed")
 			}
@@ -107,11 +113,9 @@ func TestOpen_LeavesAFileThatItRefusesUntouched(t *testing.T) {
 func TestOpen_NeverIssuesAVersionTwice(t *testing.T) {
 	breakMeta := func(newest bool) func(*testing.T, string, []byte) {
 		return func(t *testing.T, path string, _ []byte) {
-			file := must(os.Open(path))
-			defer file.Close()
-			first, _, err1 := readMetaPage(file, 0)
-			other, _, err2 := readMetaPage(file, 1)
-			check(t, errors.Join(err1, err2))
+			whole := must(os.ReadFile(path))
+			first, _ := pages.ParseMeta(whole)
+			other, _ := pages.ParseMeta(whole[pageSize:])
 			var page int64
 			if (other.TxID > first.TxID) == newest {
 				page = 1

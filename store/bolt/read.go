@@ -21,6 +21,9 @@ func (s *Store) Get(ctx context.Context, key store.Key) (rec *store.Record, err 
 		rec, err = get(tx, key, durable)
 		return err
 	})
+	if _, damage := errors.AsType[*store.DamageError](err); damage {
+		s.met(key)
+	}
 	return rec, err
 }
 

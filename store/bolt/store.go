@@ -5,15 +5,16 @@ package bolt
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"math"
+	"math/bits"
 	"os"
-	"runtime/debug"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/internal/feed"
@@ -28,9 +29,18 @@ type Options struct {
 	// WatchBytes bounds the records held in memory for watchers that have yet to
 	// read them. Slower watchers read from disk. The default is 4 MiB.
 	WatchBytes int
+	// MaxSize bounds the file, in bytes. Only a deletion can take it further. It is at
+	// least MinSize. Zero means no bound, or 1 GiB on a 32-bit machine.
+	MaxSize int64
+	// SnapshotInterval is the least time between two of KeepSnapshots. Zero means none.
+	SnapshotInterval time.Duration
+	// Recover has Open replace a damaged file, rather than refuse it.
+	Recover bool
 	// Log hears of recoveries and of a disk that fails. Nil discards.
 	Log *slog.Logger
 }
+
+func (o *Options) limit() int64 { return cmp.Or(o.MaxSize, math.MaxInt64/2) }
 
 // Store is a store.Store in a file that only one process can have open.
 type Store struct {
@@ -40,29 +50,47 @@ type Store struct {
 	opts Options
 	hub  *feed.Hub
 
+	// metaPages maps the start of the file.
+	metaPages []byte
+	recovery  string
+
 	// Only the writer uses these, once it runs.
-	state  state
-	ledger ledger
+	state      state
+	ledger     ledger
+	longest    int // of the records
+	warned     time.Time
+	owesRelief bool
 
-	// reading is shared by the readers, so that Forget can wait for them.
+	// Only the writer changes these.
+	last  atomic.Pointer[landmark]
+	size  atomic.Int64
+	short atomic.Pointer[shortage]
+
+	snapshot atomic.Pointer[snapshotState]
+	found    findings
+
+	// reading is shared by the short readers, so that the writer can wait for them.
 	reading sync.RWMutex
-
-	residence residence
+	// long is held by whatever works on the whole file.
+	long chan struct{}
 
 	queue   chan *transaction
 	chores  chan func()
 	closing chan struct{}
-	stopped chan struct{}
+	running sync.WaitGroup
 	close   func() error
 }
 
 var _ store.Store = (*Store)(nil)
 
-// Open opens the store at path, or creates it in a directory that exists. It
-// keeps a second, small file at path + ".base".
+// Open opens the store at path, or creates it in a directory that exists. It checks
+// every page first. Its other files have names that start with path.
 func Open(path string, opts Options) (*Store, error) {
-	if min(opts.HistoryBytes, opts.HistoryChanges, opts.WatchBytes) < 0 {
-		return nil, fmt.Errorf("open store %s: a bound in its options is negative", path)
+	if min(opts.HistoryBytes, opts.HistoryChanges, opts.WatchBytes) < 0 || opts.SnapshotInterval < 0 || opts.MaxSize != 0 && opts.MaxSize < MinSize {
+		return nil, fmt.Errorf("open store %s: a bound in its options is too low", path)
+	}
+	if bits.UintSize == 32 { // bbolt maps the whole file
+		opts.MaxSize = min(opts.limit(), 1<<30)
 	}
 	opts.HistoryBytes = cmp.Or(opts.HistoryBytes, 16<<20)
 	opts.HistoryChanges = cmp.Or(opts.HistoryChanges, 20_000)
@@ -75,14 +103,17 @@ func Open(path string, opts Options) (*Store, error) {
 		queue:   make(chan *transaction),
 		chores:  make(chan func()),
 		closing: make(chan struct{}),
-		stopped: make(chan struct{}),
+		long:    make(chan struct{}, 1),
+		found:   findings{doubts: make(chan struct{}, 1), records: map[store.Key]bool{}},
 	}
-	if err := s.open(); err != nil {
+	s.found.condemned, s.found.condemn = context.WithCancelCause(context.Background())
+	if err := s.openOrRecover(); err != nil {
 		return nil, fmt.Errorf("open store %s: %w", path, err)
 	}
-	s.hub = feed.NewHub(feed.Source{Replay: s.replay, Usable: s.usable, Ended: s.closing}, s.state.head(), opts.WatchBytes)
+	s.snapshot.Store(findSnapshot(path))
 	s.close = sync.OnceValue(s.shutDown)
-	go s.write()
+	s.running.Go(s.write)
+	s.running.Go(s.investigate)
 	return s, nil
 }
 
@@ -97,6 +128,7 @@ func (s *Store) Version(ctx context.Context) (store.Version, error) {
 // Err returns why the store has stopped taking writes, or nil. It stops when the
 // disk fails in a way that leaves the outcome of a commit unknown. What was
 // acknowledged can still be read, and opening the store again clears the error.
+// It also stops when its file is Damaged.
 func (s *Store) Err() error { return s.hub.Err() }
 
 // Close implements store.Store.
@@ -104,14 +136,17 @@ func (s *Store) Close() error { return s.close() }
 
 func (s *Store) shutDown() error {
 	close(s.closing)
-	<-s.stopped
+	s.running.Wait()
+	s.long <- struct{}{}
+	s.reading.Lock()
+	defer s.reading.Unlock()
 	// The ledger goes first, while the lock on the store still covers it.
 	s.ledger.Reached = s.state.head()
 	if err := s.ledger.save(s.path); err != nil {
 		// That leaves things as a crash would, which is no loss.
 		s.opts.Log.Warn("could not note the store's last version", "error", err)
 	}
-	if err := s.db.Close(); err != nil {
+	if err := s.release(); err != nil {
 		return fmt.Errorf("close store %s: %w", s.path, err)
 	}
 	return nil
@@ -122,46 +157,29 @@ func (s *Store) usable(ctx context.Context) error {
 	case <-s.closing:
 		return store.ErrClosed
 	default:
-		return ctx.Err()
+		return cmp.Or(s.found.verdict(), ctx.Err())
 	}
 }
 
-// view runs read in a transaction, which holds up the file's growth and so must
+// view runs read in a transaction, which keeps pages from being reused and so must
 // be short. bbolt shows a commit before its last sync, so tx may be one commit
 // ahead of durable; history holds all of that commit, which lets readers undo it.
 func (s *Store) view(ctx context.Context, read func(tx *bbolt.Tx, durable store.Version) error) error {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
 	if err := s.usable(ctx); err != nil {
 		return err
 	}
-	s.residence.touch(s)
-	s.reading.RLock()
-	defer s.reading.RUnlock()
-	err := guard(func() error {
-		return s.db.View(func(tx *bbolt.Tx) error { return read(tx, s.hub.Version()) })
-	})
-	if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
-		return store.ErrClosed
-	}
-	return err
-}
-
-// fileError reports damage beyond a single record.
-type fileError struct{ cause string }
-
-func (e *fileError) Error() string {
-	return "the store file is damaged (" + e.cause + "); restore it from a backup, or move it away to start empty"
-}
-
-func damaged(cause string) error { return &fileError{cause} }
-
-// guard turns into an error the panic, or the memory fault, with which bbolt
-// meets a damaged page.
-func guard(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = damaged(fmt.Sprint(cause))
+	return s.suspect(guard(func() error {
+		if err := s.checkMeta(); err != nil {
+			return err
 		}
-	}()
-	return use()
+		return s.db.View(func(tx *bbolt.Tx) error { return read(tx, s.hub.Version()) })
+	}))
+}
+
+// awaitReaders returns once the short readers of older commits have left.
+func (s *Store) awaitReaders() {
+	s.reading.Lock()
+	s.reading.Unlock() //nolint:staticcheck // the wait is the point
 }

@@ -1,0 +1,44 @@
+package bolt
+
+import "time"
+
+// Status is how a store is doing. Its strings are empty while all is well.
+type Status struct {
+	// Size is that of the file, and Used leaves out its free pages and its reserve.
+	// Limit is Options.MaxSize.
+	Size, Used, Limit int64
+	Records           int
+	// Full says why writes are refused.
+	Full string
+	// Damage is the diagnosis of a bad file.
+	Damage string
+	// DamagedRecords names those that are known to be, as "collection/id".
+	DamagedRecords []string
+	// Recovery says what Open did about a damaged file.
+	Recovery string
+	// Snapshot is when the last good one was taken, by the clock of that time, or zero.
+	// SnapshotFailure says why a later one was not.
+	Snapshot        time.Time
+	SnapshotFailure string
+}
+
+// Status waits for no commit.
+func (s *Store) Status() Status {
+	last, snapshot := s.last.Load(), s.snapshot.Load()
+	var names []string
+	for _, key := range s.found.keys() {
+		names = append(names, key.String())
+	}
+	return Status{
+		Size: s.size.Load(), Used: last.used, Limit: s.opts.MaxSize, Records: int(last.state.records),
+		Full: text(s.full()), Damage: text(s.found.verdict()), DamagedRecords: names, Recovery: s.recovery,
+		Snapshot: snapshot.taken, SnapshotFailure: text(snapshot.failure),
+	}
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
