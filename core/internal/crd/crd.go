@@ -49,6 +49,8 @@ type Definitions struct {
 	// refused names the definitions that the catalog would not take. Only the
 	// mirror uses it.
 	refused map[string]bool
+	// unpacked wakes packSchemas.
+	unpacked chan struct{}
 
 	mu    sync.RWMutex
 	known map[string]*definition
@@ -58,6 +60,7 @@ type Definitions struct {
 // registry. Writes of definitions wait for Run.
 func New(ctx context.Context, cfg Config) (*Definitions, error) {
 	d := &Definitions{cfg: cfg, sweeps: semaphore.NewWeighted(maxSweeps), refused: map[string]bool{}, known: map[string]*definition{}}
+	d.unpacked = make(chan struct{}, 1)
 	// A clean-up waits for other people's finalizers, and must keep no other waiting.
 	d.queue = work.New(work.Config[string]{Name: "customresourcedefinitions", Workers: math.MaxInt, Log: cfg.Log, Handle: d.tend})
 	var err error
@@ -77,6 +80,7 @@ func (d *Definitions) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.mirror.Run(ctx) })
 	group.Go(func() error { return d.queue.Run(ctx) })
+	group.Go(func() error { return d.packSchemas(ctx) })
 	return group.Wait()
 }
 

@@ -25,7 +25,7 @@ type definition struct {
 	v1.CustomResourceDefinition
 	// schemas holds the text of each version's schema, which is parsed only if
 	// the version is used.
-	schemas [][]byte
+	schemas []*schemaText
 	version store.Version
 	// encrypted is what encryptedAnnotation says.
 	encrypted bool
@@ -48,7 +48,7 @@ func decodeDefinition(record *store.Record) (*definition, error) {
 		if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil || schemas[v.Schema.OpenAPIV3Schema.ID] == nil {
 			return nil, fmt.Errorf("decode definition: version %s has no schema", v.Name)
 		}
-		def.schemas = append(def.schemas, bytes.Clone(schemas[v.Schema.OpenAPIV3Schema.ID]))
+		def.schemas = append(def.schemas, newSchemaText(schemas[v.Schema.OpenAPIV3Schema.ID]))
 		v.Schema = nil
 	}
 	def.current, def.supersede = context.WithCancel(context.Background())
@@ -114,5 +114,5 @@ func (def *definition) servesAs(other *definition) bool {
 	return def.established() && other.established() && def.UID == other.UID && def.encrypted == other.encrypted &&
 		reflect.DeepEqual(def.Status.AcceptedNames, other.Status.AcceptedNames) &&
 		reflect.DeepEqual(def.Spec, other.Spec) &&
-		slices.EqualFunc(def.schemas, other.schemas, bytes.Equal)
+		slices.EqualFunc(def.schemas, other.schemas, (*schemaText).equal)
 }

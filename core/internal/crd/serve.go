@@ -30,6 +30,10 @@ func (d *Definitions) apply(changes []mirror.Change) {
 		groups[groupOf(change.ID)] = true
 	}
 	d.publish(slices.Sorted(maps.Keys(outdated)))
+	select {
+	case d.unpacked <- struct{}{}:
+	default:
+	}
 
 	for _, change := range changes {
 		if def := d.lookup(change.ID); def != nil && def.needsCleanup() {
@@ -127,11 +131,11 @@ func conversionWebhook(spec *v1.CustomResourceDefinitionSpec) *v1.WebhookConvers
 	return spec.Conversion.Webhook
 }
 
-func describeVersion(v *v1.CustomResourceDefinitionVersion, schema []byte) installers.Version {
+func describeVersion(v *v1.CustomResourceDefinitionVersion, schema *schemaText) installers.Version {
 	described := installers.Version{
 		Name:     v.Name,
 		Unserved: !v.Served,
-		Format:   installers.Format{Schema: func() ([]byte, error) { return schema, nil }},
+		Format:   installers.Format{Schema: schema.read},
 		Status:   v.Subresources != nil && v.Subresources.Status != nil,
 	}
 	if v.Subresources != nil && v.Subresources.Scale != nil {

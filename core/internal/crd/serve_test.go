@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -200,18 +201,64 @@ func TestDefinitions_WaitForAValidCABundle(t *testing.T) {
 	}
 }
 
-func BenchmarkDefinitions_StartWith500(b *testing.B) {
-	e := start(b)
+// wordy returns the versions of a definition with a schema of 20 kB.
+func wordy() string {
 	var properties strings.Builder
 	for i := range 100 {
 		fmt.Fprintf(&properties, "field%d: {type: string, description: %s},", i, strings.Repeat("words ", 25))
 	}
-	spec := strings.Replace(oneVersion, "type: object", "type: object, properties: {"+properties.String()+"}", 1)
-	for i := range 500 {
+	return strings.Replace(oneVersion, "type: object", "type: object, properties: {"+properties.String()+"}", 1)
+}
+
+func (e *env) defineMany(n int, spec string) {
+	for i := range n {
 		e.Create(definition(fmt.Sprintf("k%ds", i), fmt.Sprintf("kind: K%d", i), spec))
 	}
+}
+
+func TestDefinitions_PutTheirSchemasAway(t *testing.T) {
+	e := start(t)
+	e.Create(definition("links", "kind: Link", wordy()))
+	awaitPacked := func() {
+		t.Helper()
+		read := e.served(links).Stored.Schema
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+			first, err := read()
+			e.must(err)
+			second, err := read()
+			e.must(err)
+			if &first[0] != &second[0] { // each was unpacked for its caller
+				return
+			}
+		}
+		t.Fatal("the schema is still held as it is")
+	}
+	awaitPacked()
+	e.restart()
+	awaitPacked()
+	e.Create(link("name: a"))
+}
+
+func BenchmarkDefinitions_StartWith500(b *testing.B) {
+	e := start(b)
+	e.defineMany(500, wordy())
 	b.ReportAllocs()
 	for b.Loop() {
 		e.restart()
+	}
+}
+
+func BenchmarkDefinitions_AddAndDelete(b *testing.B) {
+	for _, others := range []int{0, 500} {
+		b.Run(fmt.Sprintf("beside %d", others), func(b *testing.B) {
+			e := start(b)
+			e.defineMany(others, oneVersion)
+			b.ReportAllocs()
+			for b.Loop() {
+				e.Create(definition("links", "kind: Link", oneVersion))
+				e.delete(links)
+				e.awaitGone(links)
+			}
+		})
 	}
 }
