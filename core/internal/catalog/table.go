@@ -34,9 +34,9 @@ type Route struct {
 
 func newTable(entries map[Source]entry, enabled func(kschema.GroupVersion) bool) (*Table, error) {
 	t := &Table{
-		byName: map[kschema.GroupResource]*Resource{},
-		byKind: map[kschema.GroupKind]*Resource{},
-		served: map[kschema.GroupVersionResource]*Version{},
+		byName: make(map[kschema.GroupResource]*Resource, len(entries)),
+		byKind: make(map[kschema.GroupKind]*Resource, len(entries)),
+		served: make(map[kschema.GroupVersionResource]*Version, len(entries)),
 	}
 	t.current, t.retire = context.WithCancel(context.Background())
 	routeSources := map[string]Source{}
@@ -56,7 +56,10 @@ func newTable(entries map[Source]entry, enabled func(kschema.GroupVersion) bool)
 		t.aliases = append(t.aliases, e.aliases...)
 	}
 	t.resources = slices.SortedFunc(maps.Values(t.byName), func(a, b *Resource) int {
-		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Plural, b.Plural))
+		if a.Group != b.Group {
+			return strings.Compare(a.Group, b.Group)
+		}
+		return strings.Compare(a.Plural, b.Plural)
 	})
 	slices.SortFunc(t.routes, func(a, b Route) int { return cmp.Compare(a.Path, b.Path) })
 	return t, t.checkAliases()

@@ -7,6 +7,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
@@ -75,21 +76,21 @@ func (p *PKI) load() (err error) {
 		return err
 	}
 	st := &state{}
-	if st.servingCA, err = p.servingFiles.open(); err != nil {
-		return err
-	}
-	if st.clientCA, err = p.clientFiles.open(); err != nil {
+	// Side by side, since on a first start each waits for the disk several times.
+	var opening sync.WaitGroup
+	var errs [3]error
+	opening.Go(func() { st.servingCA, errs[0] = p.servingFiles.open() })
+	opening.Go(func() { st.clientCA, errs[1] = p.clientFiles.open() })
+	p.serviceAccount, errs[2] = openServiceAccountKey(filepath.Join(p.dir, "service-account.key"))
+	opening.Wait()
+	if err = cmp.Or(errs[:]...); err != nil {
 		return err
 	}
 	st.admin = readPair(p.adminPath())
 	if err = p.enforce(st); err != nil {
 		return err
 	}
-	if err = writePair(p.adminPath(), st.admin); err != nil {
-		return err
-	}
-	p.serviceAccount, err = openServiceAccountKey(filepath.Join(p.dir, "service-account.key"))
-	return err
+	return writePair(p.adminPath(), st.admin)
 }
 
 func (p *PKI) adminPath() string   { return filepath.Join(p.dir, "admin.pem") }

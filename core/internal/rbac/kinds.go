@@ -1,7 +1,6 @@
 package rbac
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -52,10 +51,10 @@ func setRules(have, want *rbacv1.ClusterRole) (changed bool) {
 // kindRules returns what level gets beyond the levels below it. A resource chooses
 // only a level: each rule is made here, from its own name.
 func kindRules(table *catalog.Table, level installers.Role) (rules []rbacv1.PolicyRule) {
-	resources := slices.SortedFunc(slices.Values(table.Resources()), func(a, b *catalog.Resource) int {
-		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Plural, b.Plural))
-	})
-	for _, r := range resources {
+	for _, r := range table.Resources() {
+		if r.Roles == "" {
+			continue
+		}
 		readable, writable, actions := partsOf(r)
 		if r.Roles == level {
 			rules = append(rules, allow(readVerbs(), r.Group, readable...))
