@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	yamlv2 "go.yaml.in/yaml/v2"
-
 	"github.com/outrigger-project/outrigger/core/internal/object"
 )
 
@@ -120,6 +118,7 @@ func respellYAML(buf []byte, start int, inList bool) ([]byte, error) {
 	if inList {
 		value = []any{content}
 	}
-	text, err := yamlv2.Marshal(value)
-	return append(buf[:start], text...), err
+	w := yamlWriter{buf: buf[:start], names: make([]string, 0, 32)}
+	w.value(value, 0)
+	return w.buf, nil
 }
