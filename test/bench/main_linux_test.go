@@ -30,6 +30,7 @@ func TestBench_ExplainsABadCommandLine(t *testing.T) {
 	for args, want := range map[string]string{
 		"-servers=k3s":                  `"k3s" is not one of outrigger,etcd,kine,floor`,
 		"-figures=get,":                 `"" is not one of size,`,
+		"-env=GOGC":                     "must be NAME=VALUE",
 		"-scale=0":                      "must be above 0",
 		"get":                           `unexpected argument "get"`,
 		"-cpuprofile=cpu -figures=get":  "a profile needs -servers=outrigger",

@@ -42,6 +42,7 @@ type Options struct {
 	Profile profile.Options
 
 	binary string
+	env    []string
 	scale  float64
 }
 
@@ -52,6 +53,13 @@ func NewOptions(name string, help io.Writer) (*Options, *flag.FlagSet) {
 	flags.StringVar(&o.Dir, "dir", server.Home(), "the `folder` for the servers' data, on the disk to be measured")
 	flags.StringVar(&o.binary, "outrigger", "", "a finished outrigger `binary`; by default it is built")
 	flags.Float64Var(&o.scale, "scale", 1, "multiplies every count and every wait")
+	flags.Func("env", "a `NAME=VALUE` for Outrigger's environment, which is otherwise empty; may be repeated", func(value string) error {
+		if strings.Index(value, "=") < 1 {
+			return errors.New("it must be NAME=VALUE, such as GOGC=200")
+		}
+		o.env = append(o.env, value)
+		return nil
+	})
 	o.Profile.Register(flags)
 	return o, flags
 }
@@ -77,6 +85,7 @@ func (o *Options) Parse(flags *flag.FlagSet, args []string) error {
 // Outrigger returns the recipe for the chosen binary.
 func (o *Options) Outrigger(ctx context.Context) (server.Recipe, error) {
 	recipe, err := server.Outrigger(ctx, o.binary)
+	recipe.Env = o.env
 	if o.Profile.Wanted() {
 		recipe = recipe.With("--profiling")
 	}

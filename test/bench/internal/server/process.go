@@ -14,10 +14,10 @@ type process struct {
 	log tail
 }
 
-func spawn(dir, program string, args []string) (*process, error) {
+func spawn(dir, program string, args, env []string) (*process, error) {
 	p := &process{cmd: exec.Command(program, args...), done: make(chan struct{})}
 	p.cmd.Dir = dir
-	p.cmd.Env = []string{} // GOGC, ETCD_NAME and the like would change what is measured
+	p.cmd.Env = append([]string{}, env...) // nil would inherit
 	// A log in a file would count as the server's writes.
 	p.cmd.Stdout, p.cmd.Stderr = &p.log, &p.log
 	p.cmd.WaitDelay = time.Second // a plugin may hold the pipe open

@@ -28,6 +28,8 @@ type Recipe struct {
 	Programs []string
 	// Bare means that it knows nothing of Kubernetes.
 	Bare bool
+	// Env is all of its environment: an inherited GOGC or ETCD_NAME would change what is measured.
+	Env []string
 
 	// caFile is what clients trust, within the server's folder.
 	caFile string
@@ -83,7 +85,7 @@ func (s *Server) Start(ctx context.Context, user, path string) (time.Duration, e
 				return 0, err
 			}
 		}
-		p, err := spawn(s.Dir, s.Programs[i], args)
+		p, err := spawn(s.Dir, s.Programs[i], args, s.Env)
 		if err != nil {
 			return 0, err
 		}
