@@ -29,6 +29,7 @@ type Handler struct {
 	Log *slog.Logger
 
 	bodies allowance
+	crowds crowds
 }
 
 // exchange is one request, with what has been resolved of it.

@@ -1,8 +1,10 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,12 +19,17 @@ const (
 	bookmarkInterval = time.Minute
 	// lastBookmark is how long before its timeout a watch gets a bookmark to resume from.
 	lastBookmark = 2 * time.Second
+	// frameBytes is the most that one HTTP/2 frame is sure to hold.
+	frameBytes = 16 << 10
+	// A watch that finds this much waiting may be behind, and so does not rest.
+	behindBytes, behindEvents = 64 << 10, 32
 )
 
 // follower is a watch of a stored resource. It outlives changes to the
 // resource's description, such as a plugin's upgrade.
 type follower struct {
 	*stream
+	pacer     pacer
 	watcher   store.Watcher
 	table     *catalog.Table
 	selection *registry.Selection
@@ -42,7 +49,9 @@ func (s stored) watch(ctx context.Context) error {
 		return err
 	}
 	s.serveWatch(ctx, opts, func(ctx context.Context, s *stream) error {
-		f := &follower{stream: s}
+		pacer, leave := s.crowds.join(s.ref.Version.Resource.Collection)
+		defer leave()
+		f := &follower{stream: s, pacer: pacer}
 		f.use(selection)
 		if err := f.start(ctx, version); err != nil {
 			return err
@@ -133,17 +142,22 @@ func (f *follower) relayUntil(ctx context.Context, due time.Time) error {
 	wait, cancel := context.WithDeadline(ctx, due)
 	defer cancel()
 	defer f.table.OnReplace(cancel)()
-	for wait.Err() == nil {
+	for caughtUp := false; wait.Err() == nil; {
 		if err := f.control.Flush(); err != nil {
 			return err
+		}
+		if caughtUp {
+			f.pacer.rest(wait)
 		}
 		events, err := f.watcher.Next(wait)
 		if err != nil && wait.Err() == nil {
 			return err
 		}
-		if err := f.relay(ctx, events); err != nil {
+		size, err := f.relay(ctx, events)
+		if err != nil {
 			return err
 		}
+		caughtUp = size < behindBytes && len(events) < behindEvents
 	}
 	return nil
 }
@@ -158,7 +172,7 @@ func (f *follower) drain(ctx context.Context) error {
 		if err != nil && ctx.Err() == nil {
 			return err
 		}
-		if err := f.relay(ctx, events); err != nil {
+		if _, err := f.relay(ctx, events); err != nil {
 			return err
 		}
 	}
@@ -185,36 +199,53 @@ func (f *follower) refresh(ctx context.Context) (err error) {
 	return err
 }
 
-func (f *follower) relay(ctx context.Context, events []*store.Event) error {
+// relay sends the events that concern the watch, in few writes, and returns their size.
+func (f *follower) relay(ctx context.Context, events []*store.Event) (size int, err error) {
 	if err := f.refresh(ctx); err != nil {
+		return 0, err
+	}
+	out := f.newOutput(http.StatusOK)
+	defer out.release()
+	write := func(data []byte) error {
+		n, err := f.w.Write(data)
+		size += n
 		return err
 	}
 	for _, e := range events {
-		kind, err := f.selection.Observe(ctx, e)
-		if err == nil && kind != "" {
-			err = f.sendChange(ctx, e, kind)
+		encoded, err := f.encode(ctx, e)
+		if err != nil || len(out.buf)+len(encoded) > frameBytes {
+			if err = cmp.Or(write(out.buf), err); err != nil {
+				return 0, err
+			}
+			out.buf = out.buf[:0]
 		}
-		if err != nil {
-			return err
+		if len(encoded) <= frameBytes {
+			out.buf = append(out.buf, encoded...)
+		} else if err := write(encoded); err != nil {
+			return 0, err
 		}
 	}
-	return nil
+	err = write(out.buf)
+	return size, err
 }
 
-func (f *follower) sendChange(ctx context.Context, e *store.Event, kind watch.EventType) error {
-	appendObject := func(dst []byte) ([]byte, error) {
-		item, err := f.selection.EventItem(ctx, e, kind)
-		if err != nil {
-			return nil, err
-		}
-		return f.presenter.appendAlone(dst, item)
+// encode returns a change as the watch sends it, or nil if it is none of its concern.
+func (f *follower) encode(ctx context.Context, e *store.Event) ([]byte, error) {
+	kind, err := f.selection.Observe(ctx, e)
+	if err != nil || kind == "" {
+		return nil, err
+	}
+	encode := func() ([]byte, error) {
+		return appendEvent(nil, kind, func(dst []byte) ([]byte, error) {
+			item, err := f.selection.EventItem(ctx, e, kind)
+			if err != nil {
+				return nil, err
+			}
+			return f.presenter.appendAlone(dst, item)
+		})
 	}
 	if f.form.as == asTable { // its ages and headings differ between watchers
-		return f.send(kind, appendObject)
+		return encode()
 	}
-	encoded, err := e.Encoded(f.formats[kind], func() ([]byte, error) { return appendEvent(nil, kind, appendObject) })
-	if err == nil {
-		_, err = f.w.Write(encoded)
-	}
-	return err
+	return e.Encoded(f.formats[kind], encode)
 }
