@@ -13,12 +13,13 @@ import (
 // mark. It takes UTF-8, and UTF-16 that starts with a mark. Its errors name the file.
 func Read(path string) ([]byte, error) { return textfile.Read(path) }
 
-// ReadYAML is Read for YAML or JSON. It refuses bad syntax, and names the line.
+// ReadYAML is Read for YAML or JSON. It returns YAML, or names the line of a syntax error.
 func ReadYAML(path string) ([]byte, error) {
 	text, err := Read(path)
 	if err != nil {
 		return nil, err
 	}
+	text = yamltext.FromJSON(text)
 	if err := yamltext.Check(text); err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}

@@ -14,6 +14,7 @@ func TestReadYAML_CleansTheTextOrNamesTheLine(t *testing.T) {
 	for content, want := range map[string]string{
 		"\xef\xbb\xbfa: 1\r\n":      `"a: 1\n" <nil>`,
 		"{\n\t\"a\": 1\n}":          `<nil>`,
+		`["\/\ud83d\ude00\\/"]`:     `[\"/😀\\\\/\"]" <nil>`,
 		"a: b: c\n":                 "typed.yaml: line 1: mapping values are not allowed",
 		"a: 1\r\n\r\nb:\r\n\t- c\n": "typed.yaml: line 4: found character that cannot start any token; indent with spaces",
 	} {

@@ -1,17 +1,33 @@
-// Package yamltext says where a YAML file that somebody typed goes wrong.
+// Package yamltext prepares a YAML file that somebody typed, and says where it goes wrong.
 package yamltext
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// FromJSON returns JSON as YAML with the same lines, and other text as it is. The
+// library does not know all of JSON's escapes, such as \/ and surrogate pairs.
+func FromJSON(text []byte) []byte {
+	if !bytes.ContainsRune(text, '\\') || !json.Valid(text) {
+		return text
+	}
+	return regexp.MustCompile(`"([^"\\]|\\.)*"`).ReplaceAllFunc(text, func(quoted []byte) []byte {
+		var value string
+		_ = json.Unmarshal(quoted, &value) // the whole is valid
+		return strconv.AppendQuote(nil, value)
+	})
+}
 
 // Check returns the syntax error in text, if any, at the first line that brings it
 // about. The library names no line, the one before, or where the block began.

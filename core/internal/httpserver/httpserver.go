@@ -86,7 +86,7 @@ func drain(server *http.Server, cfg *Config) {
 	case <-ctx.Done():
 	}
 	if left := cfg.Limiter.CloseAll(); left > 0 {
-		cfg.Log.Info("closed the connections that had not finished", "connections", left, "after", cfg.DrainTime)
+		cfg.Log.Info("closed the last connections", "connections", left, "after", cfg.DrainTime)
 	}
 	<-drained
 }

@@ -40,7 +40,7 @@ func Read(path string) (Manifest, error) {
 	if err != nil {
 		return Manifest{}, err
 	}
-	m, err := parse(text)
+	m, err := parse(yamltext.FromJSON(text))
 	if err == nil {
 		return m, nil
 	}

@@ -54,7 +54,8 @@ func (s *Settings) review(found Mistakes) Mistakes {
 		var culprit Setting
 		i := s.blame(rest, problem)
 		if i >= 0 {
-			culprit, rest = rest[i], slices.Delete(rest, i, i+1)
+			culprit = rest[i]
+			rest = slices.Delete(rest, i, i+1)
 		}
 		// To miss what has been set aside is no further mistake.
 		if problem != last && !slices.ContainsFunc(aside, func(name string) bool { return mentions(problem, name) }) {
