@@ -1,6 +1,7 @@
 package bolt
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -44,6 +45,9 @@ func (s *Store) unmap() {
 	s.reading.RLock()
 	defer s.reading.RUnlock()
 	_ = guard(func() error { // a store that is closed has no map, and a damaged one says so to its readers
+		if s.usable(context.Background()) != nil || s.checkMeta() != nil {
+			return nil
+		}
 		return s.db.View(func(tx *bbolt.Tx) error {
 			info, err := s.file.Stat()
 			if err == nil { // a file that was cut short has a map to match, whatever it claims

@@ -1,6 +1,7 @@
 package bolt
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -14,7 +15,7 @@ func TestStore_UnmapsItsPagesAtRest(t *testing.T) {
 		s := open(t, newPath(t), Options{})
 		fill(t, s, 200, 4000)
 		resident := func() int {
-			_, entry, _ := strings.Cut(string(must(os.ReadFile("/proc/self/smaps"))), s.path+"\n")
+			_, entry, _ := strings.Cut(string(must(os.ReadFile("/proc/self/smaps"))), fmt.Sprintf("\n%x-", s.db.Info().Data)) // the meta pages have a map of their own
 			_, entry, _ = strings.Cut(entry, "Rss:")
 			return must(strconv.Atoi(strings.Fields(entry)[0]))
 		}

@@ -74,6 +74,8 @@ type Store struct {
 	// long is held by whatever works on the whole file.
 	long chan struct{}
 
+	residence residence
+
 	queue   chan *transaction
 	chores  chan func()
 	closing chan struct{}
@@ -170,6 +172,7 @@ func (s *Store) view(ctx context.Context, read func(tx *bbolt.Tx, durable store.
 	if err := s.usable(ctx); err != nil {
 		return err
 	}
+	s.residence.touch(s)
 	return s.suspect(guard(func() error {
 		if err := s.checkMeta(); err != nil {
 			return err
