@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"time"
@@ -67,6 +68,21 @@ func (s *Server) authenticate(r *http.Request) (*request.User, error) {
 		return nil, errors.New("the request has no credentials")
 	}
 	return user, err
+}
+
+// review decides by every role and binding that a watch may have shown, so that whoever
+// asks again after each change is never left with an old answer.
+func (s *Server) review(ctx context.Context, access filters.Access) (filters.Decision, error) {
+	if s.etcd == nil { // a replica has caught up already
+		latest, err := s.store.Version(ctx)
+		if err == nil {
+			err = s.authorizer.CatchUp(ctx, latest)
+		}
+		if err != nil {
+			return filters.Decision{}, err
+		}
+	}
+	return s.authorize(ctx, access)
 }
 
 // callbackPool gives each sender inside the server slots of its own, since the

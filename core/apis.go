@@ -81,7 +81,7 @@ func (s *Server) openAPIs(ctx context.Context) (err error) {
 	return errors.Join(
 		s.installBuiltIn(ctx, "definitions", definitions),
 		s.installBuiltIn(ctx, "webhooks", webhooks),
-		s.installBuiltIn(ctx, "reviews", reviews.New(reviews.Config{Token: s.authenticator.Token, Authorize: s.authorize, Rules: s.rules})),
+		s.installBuiltIn(ctx, "reviews", reviews.New(reviews.Config{Token: s.authenticator.Token, Authorize: s.review, Rules: s.rules})),
 	)
 }
 

@@ -77,6 +77,16 @@ func (a *Authorizer) Run(ctx context.Context) error {
 	return nil
 }
 
+// CatchUp returns once every change up to v is in force. A watch can show one sooner.
+func (a *Authorizer) CatchUp(ctx context.Context, v store.Version) error {
+	for _, m := range a.mirrors {
+		if err := m.CatchUp(ctx, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (a *Authorizer) apply(resource string, changes []mirror.Change) {
 	for _, change := range changes {
 		var key objectKey
