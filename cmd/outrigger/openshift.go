@@ -25,6 +25,8 @@ type openshiftSettings struct {
 func (s *openshiftSettings) register(set *pflag.FlagSet) {
 	a := &s.Areas
 	set.StringVar(&s.Login.HTPasswdFile, "htpasswd-file", "", "a `file` of the names and bcrypt hashes that oc login accepts")
+	set.StringVar(&a.Projects.RequestTemplate, "project-request-template", "", "the `namespace/name` of the Template that requested projects are made from")
+	set.StringVar(&a.Projects.RequestMessage, "project-request-message", "", "the `text` for users who may not request a project")
 	set.BoolVar(&a.Bootstrap.AnonymousWebhooks, "anonymous-webhooks", false, "let build webhooks be called with their secret alone")
 	set.BoolVar(&a.Legacy.DisableOAPI, "disable-oapi", false, "leave out the old paths below /oapi")
 	set.BoolVar(&a.Legacy.DisableOSAPI, "disable-osapi", false, "leave out the old paths below /osapi")
@@ -34,6 +36,9 @@ func (s *openshiftSettings) register(set *pflag.FlagSet) {
 func (s *openshiftSettings) complete() (err error) {
 	if err := s.Login.Validate(); err != nil {
 		return fmt.Errorf("--htpasswd-file: %w", err)
+	}
+	if err := s.Areas.Projects.Validate(); err != nil {
+		return fmt.Errorf("--project-request-template: %w", err)
 	}
 	if s.Login.HTPasswdFile != "" { // the plugin has a working directory of its own
 		s.Login.HTPasswdFile, err = filepath.Abs(s.Login.HTPasswdFile)
@@ -50,7 +55,7 @@ func (s openshiftSettings) plugin() (core.BundledPlugin, error) {
 	type object = map[string]any
 	manifest, err := json.Marshal(object{"settings": s, "grants": object{
 		"unprotectedRoutes": oauth.Paths(),
-		"authenticators":    []object{{"prefix": oauth.TokenPrefix, "systemNames": []string{"system:authenticated:oauth"}}},
+		"authenticators":    []object{{"prefix": oauth.TokenPrefix, "systemNames": []string{oauth.Group}}},
 	}})
 	return core.BundledPlugin{Name: "openshift", Args: []string{"plugin", "openshift"}, Manifest: manifest, Groups: []string{"system:masters"}}, err
 }

@@ -4,15 +4,20 @@ package openshift
 
 import (
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/authorization"
 	"github.com/outrigger-project/outrigger/installers/openshift/bootstrap"
+	"github.com/outrigger-project/outrigger/installers/openshift/identity"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 	"github.com/outrigger-project/outrigger/installers/openshift/legacy"
+	"github.com/outrigger-project/outrigger/installers/openshift/oauth"
+	"github.com/outrigger-project/outrigger/installers/openshift/projects"
 )
 
 // Config holds the settings of each area. The zero value works. It reaches the
 // plugin as JSON, so a field that cannot is tagged json:"-".
 type Config struct {
 	Bootstrap bootstrap.Config
+	Projects  projects.Config
 	Legacy    legacy.Config
 }
 
@@ -21,6 +26,10 @@ type Config struct {
 func New(cfg Config) installers.APIInstaller {
 	return kit.All(
 		bootstrap.New(cfg.Bootstrap),
+		identity.New(),
+		oauth.New(),
+		authorization.New(),
+		projects.New(cfg.Projects),
 		legacy.New(cfg.Legacy),
 	)
 }

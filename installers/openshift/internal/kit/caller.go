@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
@@ -38,6 +39,9 @@ func May(ctx context.Context, c *installers.Client, user *request.User, what aut
 	review, err := reviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec})
 	if err != nil {
 		return false, fmt.Errorf("review the access of %q: %w", user.Name, err)
+	}
+	if !review.Status.Allowed && review.Status.EvaluationError != "" { // no answer is not a no
+		return false, apierrors.NewServiceUnavailable(fmt.Sprintf("the access of %q cannot be reviewed for now; try again", user.Name))
 	}
 	return review.Status.Allowed, nil
 }

@@ -1,0 +1,147 @@
+package oauth
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/oauth/internal/password"
+)
+
+const (
+	metadataPath  = "/.well-known/oauth-authorization-server"
+	authorizePath = "/oauth/authorize"
+	tokenPath     = "/oauth/token"
+	landingPath   = "/oauth/token/implicit"
+)
+
+// Config says who can log in.
+type Config struct {
+	// HTPasswdFile holds names and bcrypt hashes, and is read for each login. A
+	// bad line is logged, and keeps out its own user. Without it, nobody can log in.
+	HTPasswdFile string
+}
+
+// Validate returns an error that names the bad lines of the file, if it has any.
+func (cfg Config) Validate() error {
+	if cfg.HTPasswdFile == "" {
+		return nil
+	}
+	return password.Validate(cfg.HTPasswdFile)
+}
+
+// Paths returns the routes of Login, which a plugin must be granted unprotected.
+func Paths() []string { return []string{metadataPath, authorizePath, tokenPath, landingPath} }
+
+// Login returns the installer of the routes at which oc logs in. Its callers have no
+// token yet, so it belongs among a server's unprotected installers.
+func Login(cfg Config) installers.APIInstaller {
+	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
+		l := &login{records: newRecords(c.Client), log: c.Log, secretGuesses: password.NewLimiter(10, 6*time.Second)}
+		if cfg.HTPasswdFile != "" {
+			l.passwords = password.NewChecker(cfg.HTPasswdFile, c.Log)
+		}
+		c.Routes = append(c.Routes,
+			l.route(http.MethodGet, metadataPath, serveMetadata),
+			l.route(http.MethodGet, authorizePath, l.authorize),
+			l.route(http.MethodPost, tokenPath, l.exchange),
+			l.route(http.MethodGet, landingPath, serveLanding))
+		c.Tasks = append(c.Tasks, installers.Task{Name: "OAuth client", Run: func(ctx context.Context) error {
+			_, err := l.client(ctx, challengingClient)
+			return err
+		}})
+		return []string{"login at " + authorizePath}, nil
+	})
+}
+
+type login struct {
+	*records
+	log *slog.Logger
+	// passwords is nil if there is no file.
+	passwords     *password.Checker
+	secretGuesses *password.Limiter
+}
+
+// refusal is an error as OAuth words it.
+type refusal struct {
+	status      int
+	Code        string `json:"error"`
+	Description string `json:"error_description"`
+}
+
+func (r *refusal) Error() string { return r.Description }
+
+func refuse(code, format string, args ...any) *refusal {
+	return &refusal{status: http.StatusBadRequest, Code: code, Description: fmt.Sprintf(format, args...)}
+}
+
+func (r *refusal) withStatus(status int) *refusal {
+	r.status = status
+	return r
+}
+
+func (l *login) route(method, path string, serve func(http.ResponseWriter, *http.Request) error) installers.Route {
+	return installers.Route{Path: path, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if r.Method != method {
+			w.Header().Set("Allow", method)
+			l.fail(w, r, refuse("invalid_request", "use %s", method).withStatus(http.StatusMethodNotAllowed))
+		} else if err := serve(w, r); err != nil {
+			l.fail(w, r, err)
+		}
+	})}
+}
+
+// fail tells a stranger nothing of the server's own faults.
+func (l *login) fail(w http.ResponseWriter, r *http.Request, err error) {
+	reply, ok := errors.AsType[*refusal](err)
+	if wait, limited := errors.AsType[*password.WaitError](err); limited {
+		pause := int(math.Ceil(wait.Wait.Seconds()))
+		w.Header().Set("Retry-After", strconv.Itoa(pause))
+		reply = refuse("temporarily_unavailable", "%s; try again in %d s", wait.Cause, pause).withStatus(http.StatusTooManyRequests)
+	} else if !ok {
+		if r.Context().Err() == nil && !errors.Is(err, password.ErrUnavailable) { // that one is logged once
+			l.log.Error("a login could not be completed", "path", r.URL.Path, "error", err)
+		}
+		reply = refuse("server_error", "the server cannot log anyone in for now; its log says why").withStatus(http.StatusServiceUnavailable)
+	}
+	writeJSON(w, reply.status, reply)
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only when the client has gone
+}
+
+// origin is the server as this client has reached and verified it.
+func origin(r *http.Request) string { return "https://" + r.Host }
+
+func serveMetadata(w http.ResponseWriter, r *http.Request) error {
+	writeJSON(w, http.StatusOK, struct {
+		Issuer        string   `json:"issuer"`
+		Authorization string   `json:"authorization_endpoint"`
+		Token         string   `json:"token_endpoint"`
+		ResponseTypes []string `json:"response_types_supported"`
+		GrantTypes    []string `json:"grant_types_supported"`
+		Challenges    []string `json:"code_challenge_methods_supported"`
+	}{origin(r), origin(r) + authorizePath, origin(r) + tokenPath, []string{"code"}, []string{"authorization_code"}, []string{"plain", "S256"}})
+	return nil
+}
+
+// serveLanding is for a page's fetch, which must follow the redirect to learn its URL.
+func serveLanding(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = io.WriteString(w, "The outcome of the login is in this page's address.\n") // as in writeJSON
+	return nil
+}

@@ -1,0 +1,44 @@
+// Package projects serves project.openshift.io: namespaces as each user sees them,
+// and the requests by which users make their own.
+package projects
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+)
+
+// Config adjusts project requests.
+type Config struct {
+	// RequestTemplate is the NAMESPACE/NAME of the Template that a requested project
+	// is made from, with the installer's own rights. By default the project holds one
+	// binding, which makes the requester its admin.
+	RequestTemplate string
+	// RequestMessage is what oc shows to a user who may not request a project.
+	RequestMessage string
+}
+
+// Validate reports a RequestTemplate that can name no template.
+func (cfg Config) Validate() error {
+	namespace, name, _ := strings.Cut(cfg.RequestTemplate, "/")
+	if cfg.RequestTemplate != "" && len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("%q is not the NAMESPACE/NAME of a template, such as default/project-request", cfg.RequestTemplate)
+	}
+	return nil
+}
+
+// New returns the installer. A RequestTemplate needs the templates area.
+func New(cfg Config) installers.APIInstaller {
+	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
+		if err := cfg.Validate(); err != nil {
+			return nil, fmt.Errorf("set the template for project requests: %w", err)
+		}
+		all := newStorage(c)
+		return kit.Add(c, all.resource(), (&requests{Config: cfg, projects: all, log: c.Log}).resource())
+	})
+}
