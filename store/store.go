@@ -102,6 +102,9 @@ type Query struct {
 	// Match, if set, picks records before they are copied. It runs inside the
 	// engine, so it must be quick and must keep neither id nor the header.
 	Match func(id string, h *Header) bool
+	// Spent, if set, is the Records of an earlier page, which the engine may then
+	// overwrite. It spares a long list most of its garbage.
+	Spent []*Record
 }
 
 // Page is part of a snapshot. Engines bound the bytes and the work that go into

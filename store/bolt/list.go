@@ -24,7 +24,7 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 	if err := validate.Query(q); err != nil {
 		return store.Page{}, err
 	}
-	var records []*store.Record
+	records := q.Spent[:0]
 	copied, matching := 0, false
 	page, err := s.walk(ctx, q, func(id []byte, view *record.View) (more bool, err error) {
 		matching = true
@@ -35,9 +35,13 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 		if err := view.ParseBody(); err != nil {
 			return true, err
 		}
-		rec := view.Copy(store.Key{Collection: q.Collection, ID: string(id)})
-		records = append(records, rec)
-		copied += record.Footprint(rec)
+		key, n := store.Key{Collection: q.Collection, ID: string(id)}, len(records)
+		if n < len(q.Spent) {
+			records = append(records, view.CopyOver(q.Spent[n], key))
+		} else {
+			records = append(records, view.Copy(key))
+		}
+		copied += record.Footprint(records[n])
 		return len(records) != q.Limit && copied < maxCopiedBytes, nil
 	})
 	if caught, ok := errors.AsType[*fileError](err); ok && matching {

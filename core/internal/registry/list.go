@@ -21,8 +21,9 @@ type Cursor struct {
 
 // List hands the selected objects after from to yield, in order and from one
 // snapshot, up to limit of them if that is positive. It holds only a bounded
-// number at a time, and no store transaction while yield runs. The cursor that
-// it returns has the snapshot, and an After only if there may be more.
+// number at a time, and no store transaction while yield runs. An Item is valid
+// only until yield returns. The cursor that it returns has the snapshot, and an After
+// only if there may be more.
 func (r *Registry) List(ctx context.Context, s *Selection, from Cursor, limit int, yield func(Item) error) (Cursor, error) {
 	query := store.Query{Range: s.span(), At: from.At, After: from.After, Limit: limit}
 	if !s.Everything() {
@@ -40,7 +41,7 @@ func (r *Registry) List(ctx context.Context, s *Selection, from Cursor, limit in
 		if err != nil {
 			return Cursor{}, err
 		}
-		query.At, query.After = page.Version, page.Next
+		query.At, query.After, query.Spent = page.Version, page.Next, page.Records
 		if limit > 0 {
 			query.Limit -= n
 		}

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -90,18 +91,42 @@ func (v *View) ParseBody() error {
 // Copy returns the record in memory of its own. Its strings are apart from its
 // body, so whoever keeps only a name does not keep the object.
 func (v *View) Copy(key store.Key) *store.Record {
-	if v.schema != v.Schema {
-		v.schema = strings.Clone(v.Schema)
-	}
-	rec := &store.Record{Key: key, Version: v.Stamp}
-	rec.Schema, rec.Fingerprint, rec.Splice, rec.KeyID = v.schema, v.Fingerprint, v.Splice, v.KeyID
-
+	rec := &store.Record{}
+	v.describe(rec, key)
 	joined := make([]byte, 0, len(v.Labels)+len(v.Fields)+len(v.Body))
 	data := reader{rest: append(append(append(joined, v.Labels...), v.Fields...), v.Body...)}
 	rec.Labels = data.take(uint64(len(v.Labels)))
 	rec.Fields = data.take(uint64(len(v.Fields)))
 	rec.Body = data.take(uint64(len(v.Body)))
+	return rec
+}
 
+// CopyOver is Copy into the memory of a record that is no longer needed.
+func (v *View) CopyOver(rec *store.Record, key store.Key) *store.Record {
+	labels, fields, body := overwrite(rec.Labels, v.Labels), overwrite(rec.Fields, v.Fields), overwrite(rec.Body, v.Body)
+	v.describe(rec, key)
+	rec.Labels, rec.Fields, rec.Body = labels, fields, body
+	return rec
+}
+
+// overwrite lets go of memory that is far too large, so that a page's stays bounded.
+func overwrite(old, data []byte) []byte {
+	switch {
+	case len(data) == 0:
+		return nil
+	case cap(old) < len(data) || cap(old) > 2*len(data):
+		return bytes.Clone(data)
+	}
+	return append(old[:0], data...)
+}
+
+// describe makes rec the record, but for its labels, fields and body.
+func (v *View) describe(rec *store.Record, key store.Key) {
+	if v.schema != v.Schema {
+		v.schema = strings.Clone(v.Schema)
+	}
+	*rec = store.Record{Key: key, Version: v.Stamp}
+	rec.Schema, rec.Fingerprint, rec.Splice, rec.KeyID = v.schema, v.Fingerprint, v.Splice, v.KeyID
 	if len(v.Indexes) > 0 {
 		rec.Indexes = make([]store.IndexEntry, len(v.Indexes))
 		for i, entry := range v.Indexes {
@@ -109,7 +134,6 @@ func (v *View) Copy(key store.Key) *store.Record {
 			rec.Indexes[i] = store.IndexEntry{Index: both[:len(entry.Index)], Value: both[len(entry.Index)+1:]}
 		}
 	}
-	return rec
 }
 
 // Footprint estimates the memory that a record takes.

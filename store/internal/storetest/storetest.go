@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -144,8 +145,12 @@ func listAll(ctx context.Context, st store.Store, q store.Query) ([]*store.Recor
 		if q.Limit > 0 && len(page.Records) > q.Limit {
 			return nil, errors.New("page is over its limit")
 		}
-		records = append(records, page.Records...)
-		q.At, q.After = page.Version, page.Next
+		for _, rec := range page.Records {
+			kept := *rec
+			kept.Labels, kept.Fields, kept.Body = slices.Clone(rec.Labels), slices.Clone(rec.Fields), slices.Clone(rec.Body)
+			records = append(records, &kept)
+		}
+		q.At, q.After, q.Spent = page.Version, page.Next, page.Records
 	}
 	return records, nil
 }
