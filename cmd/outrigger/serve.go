@@ -128,10 +128,16 @@ func (s *service) runOnce(ctx context.Context) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	var attendants sync.WaitGroup
-	attendants.Go(func() { s.announce(ctx, server) })
+	ready := make(chan struct{})
+	attendants.Go(func() {
+		if awaitReady(ctx, server) {
+			close(ready)
+			s.announce(server)
+		}
+	})
 	attendants.Go(func() {
 		s.manager.Attend(ctx, systemd.Service{
-			Ready: server.Ready(), Status: "Serving at " + cmp.Or(server.URL(), "systemd's socket"), Log: s.cfg.Logger,
+			Ready: ready, Status: "Serving at " + cmp.Or(server.URL(), "systemd's socket"), Log: s.cfg.Logger,
 			// Not by the listener, or a flood of connections could have the server killed.
 			Live: func(ctx context.Context) error { return server.Client().Call(ctx, http.MethodGet, "/livez", nil, nil) },
 		})
@@ -142,12 +148,23 @@ func (s *service) runOnce(ctx context.Context) error {
 	return errors.Join(err, server.Close())
 }
 
-func (s *service) announce(ctx context.Context, server *core.Server) {
+// awaitReady also gives the installers' checks a second, so that whoever is told first
+// finds /readyz passing. One that goes on failing must not keep the machine from booting.
+func awaitReady(ctx context.Context, server *core.Server) bool {
 	select {
 	case <-server.Ready():
 	case <-ctx.Done():
-		return
+		return false
 	}
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	for server.Client().Call(brief, http.MethodGet, "/readyz", nil, nil) != nil && brief.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return ctx.Err() == nil
+}
+
+func (s *service) announce(server *core.Server) {
 	if server.URL() != "" {
 		fmt.Fprintf(s.stdout, "Outrigger is serving at %s. Try:\n\n  kubectl --kubeconfig %s api-resources\n\n", server.URL(), shellWord(shortPath(server.Kubeconfig())))
 	}

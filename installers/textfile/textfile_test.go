@@ -15,6 +15,9 @@ func TestReadYAML_CleansTheTextOrNamesTheLine(t *testing.T) {
 		"\xef\xbb\xbfa: 1\r\n":      `"a: 1\n" <nil>`,
 		"{\n\t\"a\": 1\n}":          `<nil>`,
 		`["\/\ud83d\ude00\\/"]`:     `[\"/😀\\\\/\"]" <nil>`,
+		"a:\u00a01\nb: 2":           "line 1: it has a no-break space",
+		"```yaml\na: 1":             "line 1: ``` is Markdown",
+		"{\n// a note\n\"a\": 1}":   "line 2: a comment starts with #",
 		"a: b: c\n":                 "typed.yaml: line 1: mapping values are not allowed",
 		"a: 1\r\n\r\nb:\r\n\t- c\n": "typed.yaml: line 4: found character that cannot start any token; indent with spaces",
 	} {

@@ -41,10 +41,29 @@ func Check(text []byte) error {
 	if strings.HasPrefix(problem, "line ") {
 		_, problem, _ = strings.Cut(problem, ": ")
 	}
+	// Some faults show only on the next line.
+	for at := max(i-1, 0); at <= i; at++ {
+		if cause := commonFault(lines[at]); cause != "" {
+			return fmt.Errorf("line %d: %s", at+1, cause)
+		}
+	}
 	if bytes.HasPrefix(bytes.TrimLeft(lines[i], " "), []byte("\t")) {
 		problem += "; indent with spaces, not tabs"
 	}
 	return fmt.Errorf("line %d: %s", i+1, problem)
+}
+
+// commonFault knows what pasting leaves behind, for which the library has no helpful words.
+func commonFault(line []byte) string {
+	switch line = bytes.TrimLeft(line, " \t"); {
+	case bytes.HasPrefix(line, []byte("\u00a0")), bytes.Contains(line, []byte(":\u00a0")):
+		return "it has a no-break space, as text from a web page may; type its spaces again"
+	case bytes.HasPrefix(line, []byte("```")):
+		return "``` is Markdown; remove the line"
+	case bytes.HasPrefix(line, []byte("//")):
+		return "a comment starts with #, not //"
+	}
+	return ""
 }
 
 // syntaxProblem returns what the library has against lines, if anything.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/internal/textfile"
+	"github.com/outrigger-project/outrigger/internal/yamltext"
 )
 
 // Policy is an audit.k8s.io/v1 Policy whose levels are None and Metadata.
@@ -44,6 +45,10 @@ func ReadPolicy(path string) (*Policy, error) {
 func parsePolicy(data []byte) (*Policy, error) {
 	if regexp.MustCompile(`(?ms)^[^#\s-].*^---\s.*^[^#\s]`).Match(data) {
 		return nil, errors.New("it holds several documents; keep one Policy")
+	}
+	data = yamltext.FromJSON(data)
+	if err := yamltext.Check(data); err != nil {
+		return nil, err
 	}
 	data, err := yaml.YAMLToJSONStrict(data)
 	if err != nil {
