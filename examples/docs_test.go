@@ -28,7 +28,7 @@ func TestGuides_BuildPluginsThatAnyUmaskLeavesTrusted(t *testing.T) {
 
 func TestGuides_QuoteOnlyCodeThatIsCompiled(t *testing.T) {
 	var sources strings.Builder
-	for _, pattern := range []string{"*/main.go", "../installers/example*_test.go", "../core/example_test.go", "../core/coretest/lamp_test.go"} {
+	for _, pattern := range []string{"*/main.go", "../installers/example*_test.go", "../core/example_test.go", "../core/coretest/lamp_test.go", "../installers/openshift/example_test.go"} {
 		paths, _ := filepath.Glob(pattern) // the patterns are well formed
 		for _, path := range paths {
 			text, err := os.ReadFile(path)

@@ -51,13 +51,21 @@ func TestImports_FollowTheRules(t *testing.T) {
 		},
 		"installers know only what a request is": {
 			from:    paths{"./installers/..."},
+			exempt:  paths{"./installers/openshift/internal/kit/kittest"},
 			banned:  paths{"./..."},
 			allowed: paths{"./installers/...", "./filters/request", "./store/lease", "./internal/..."},
 		},
 		"no installer but peers sees leases": {
 			from:   paths{"./installers/..."},
-			exempt: paths{"./installers/peers/..."},
+			exempt: paths{"./installers/peers/...", "./installers/openshift/internal/kit/kittest"},
 			banned: paths{"./store/lease"},
+		},
+		"OpenShift has what anybody's plugin has": {
+			from:    paths{"./installers/openshift/..."},
+			exempt:  paths{"./installers/openshift/internal/kit/kittest"},
+			banned:  paths{"./..."},
+			allowed: paths{"./installers", "./installers/openshift/...", "./installers/textfile", "./installers/workloads", "./filters/request"},
+			direct:  true,
 		},
 		"plugins know neither core nor the store": {
 			from:   paths{"./plugins/..."},

@@ -48,7 +48,7 @@ func (h harbour) note(name, line string) error {
 }
 
 func (h harbour) InstallAPI(ctx context.Context, c *installers.Container) (lines []string, err error) {
-	for _, installer := range []installers.APIInstaller{h.boats(), h.lighthouses(), h.buoys(), tides(), notices()} {
+	for _, installer := range []installers.APIInstaller{h.boats(), h.lighthouses(), h.buoys(), tides(), notices(), installers.APIInstallFunc(h.pilotage)} {
 		more, err := installer.InstallAPI(ctx, c)
 		if err != nil {
 			return nil, err
@@ -92,7 +92,11 @@ func authenticate(_ context.Context, token string) (*request.User, error) {
 	if name == "stowaway" {
 		return nil, nil
 	}
-	return &request.User{Name: name, Groups: []string{"sailors"}}, nil
+	user := &request.User{Name: name, Groups: []string{"sailors"}}
+	if name, scope, confined := strings.Cut(name, "@"); confined {
+		user.Name, user.Extra = name, map[string][]string{request.ExtraScopes: {scope}}
+	}
+	return user, nil
 }
 
 // lookout fails once, and then notes each change to a boat.

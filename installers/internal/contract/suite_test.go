@@ -72,7 +72,7 @@ func (s *suite) grant(t *testing.T, user string, resources ...string) {
 
 // call is a request. Without a user it is the administrator's, made in process.
 type call struct {
-	user, method, path, body, accept string
+	user, as, method, path, body, accept string
 }
 
 func (s *suite) open(t *testing.T, c call, body io.Reader) *http.Response {
@@ -85,6 +85,9 @@ func (s *suite) open(t *testing.T, c call, body io.Reader) *http.Response {
 	req.Header.Set("Content-Type", "application/yaml")
 	if c.method == http.MethodPatch {
 		req.Header.Set("Content-Type", "application/merge-patch+json")
+	}
+	if c.as != "" {
+		req.Header.Set("Impersonate-User", c.as)
 	}
 	send := s.admin.RoundTrip
 	if c.user != "" {

@@ -31,7 +31,7 @@ func (a *api) furnish(ctx context.Context, _, name string) error {
 	}
 
 	var group errgroup.Group // side by side, so that they can share a commit
-	for _, account := range []string{"builder", "deployer"} {
+	for _, account := range []string{"builder", "default", "deployer"} {
 		group.Go(func() error { return create(ctx, a.accounts, &corev1.ServiceAccount{ObjectMeta: named(name, account)}) })
 	}
 	for _, b := range projectBindings(name) {
