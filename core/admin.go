@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/outrigger-project/outrigger/core/internal/admin"
+	"github.com/outrigger-project/outrigger/internal/atomicfile"
 )
 
 // Admin gives commands to a running server through admin.sock in its data directory.
@@ -57,13 +58,22 @@ func (s *Server) openAdmin() error {
 	s.serveCertificateCommands(socket)
 	s.serveKeyCommands(socket)
 	s.serveStatusCommand(socket)
-	if err := socket.Listen(); err != nil {
+	s.serveBackupCommand(socket)
+	err := socket.Listen()
+	if err != nil {
 		// Some file systems cannot hold a socket, and the API does not depend on it.
 		s.cfg.Logger.Warn("commands that take --data-dir will not reach this server", "error", err)
-		return nil
 	}
 	// Unlike a worker, it also answers while the bootstrap fails.
-	s.followers, s.closers = append(s.followers, socket.Run), append(s.closers, socket.Close)
+	s.closers, s.followers = append(s.closers, socket.Close), append(s.followers, func(ctx context.Context) error {
+		if atomicfile.NoSpace(err) {
+			err = awaitRoom(ctx, socket.Listen)
+		}
+		if err != nil {
+			return nil //nolint:nilerr // it has been logged
+		}
+		return socket.Run(ctx)
+	})
 	return nil
 }
 

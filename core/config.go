@@ -50,6 +50,8 @@ type Config struct {
 	// default is the one that it listens on or, if that is all, the machine's first.
 	AdvertiseAddress string
 
+	// Store bounds, snapshots and recovers the store in DataDir.
+	Store StoreConfig
 	// Etcd, if it names servers, makes this one a replica on their shared store.
 	Etcd EtcdConfig
 	// Peers says how the server keeps track of others.
@@ -131,7 +133,7 @@ func (c Config) Complete() (Config, error) {
 
 	for _, check := range []func() error{
 		c.checkAddresses, c.checkLimits, c.checkExtensions, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check,
-		c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers, c.completeShutdown,
+		c.completeStore, c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers, c.completeShutdown,
 	} {
 		if err := check(); err != nil {
 			return Config{}, err

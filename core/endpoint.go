@@ -46,7 +46,7 @@ func (s *Server) openEndpoint(ctx context.Context) (err error) {
 		e.url, e.kubeconfig = "https://"+local.String(), s.keys.AdminKubeconfig()
 	}
 	s.endpoint = e
-	return s.keys.Serve(e.url, e.place.Names())
+	return s.whenRoom("admin.kubeconfig", s.keys.Serve(e.url, e.place.Names()), s.keys.Save)
 }
 
 // advertisedURL returns where others reach the server now, or "" if not by TCP.

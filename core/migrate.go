@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/outrigger-project/outrigger/core/internal/backup"
 	"github.com/outrigger-project/outrigger/core/internal/migrate"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt"
@@ -46,7 +47,7 @@ type Migration struct {
 // server opens the part that it wrote, and the next call starts over.
 func Migrate(ctx context.Context, m Migration) error {
 	if m.DataDir == "" {
-		return errors.New("the data directory is not set; name the folder that the server keeps its state in")
+		return errNoDataDir
 	}
 	m.Progress, m.Logger = cmp.Or(m.Progress, io.Discard), cmp.Or(m.Logger, slog.Default())
 	remote := m.Etcd.engine(m.DataDir, m.Logger)
@@ -71,6 +72,12 @@ func Migrate(ctx context.Context, m Migration) error {
 }
 
 func (m Migration) toEtcd(ctx context.Context, file string, remote etcd.Config) (err error) {
+	if lock, err := lockDataDir(m.DataDir); err == nil { // or else the store's own lock says why not
+		defer lock.Close()
+		if _, err := backup.Finish(m.DataDir, ""); err != nil {
+			return err
+		}
+	}
 	if _, err := os.Stat(file); err != nil {
 		return fmt.Errorf("find the store to migrate: %w; name the data directory that the server used", err)
 	}

@@ -100,8 +100,8 @@ func (s *Server) openObservers(ctx context.Context) error {
 		Requests: s.observers.requests, Commits: s.commits(), Connections: s.observers.connections, Audit: log,
 		Catalog: s.catalog, Store: s.store, Client: s.client, Version: Version(),
 	}
-	if s.etcd == nil {
-		figures.StoreFile = filepath.Join(s.cfg.DataDir, "store.db")
+	if s.local != nil {
+		figures.StoreStatus = s.local.Status
 	}
 	return s.installBuiltIn(ctx, "monitoring", installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		c.Routes = append(c.Routes, figures.Route())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/namespaces"
+	"github.com/outrigger-project/outrigger/store"
 )
 
 // Run serves until ctx ends, Close is called, or an administrator deletes
@@ -75,13 +76,14 @@ func (s *Server) serve(ctx context.Context) error {
 }
 
 func (s *Server) bootstrap(ctx context.Context) error {
+	ctx = store.WithReserve(ctx) // or a full store could never be cleaned up
 	var group errgroup.Group // side by side, so that they can share a commit
 	group.Go(func() error { return namespaces.Bootstrap(ctx, s.registry) })
 	group.Go(func() error { return s.authorizer.Bootstrap(ctx) })
 	return group.Wait()
 }
 
-// retryBootstrap goes on after a failure, such as a full disk, which leaves the
+// retryBootstrap goes on after a failure, such as a disk that refuses all writes, which leaves the
 // server able to read. It reports false if ctx ends first.
 func (s *Server) retryBootstrap(ctx context.Context, failure error) bool {
 	for wait := time.Second; failure != nil; wait = min(2*wait, 5*time.Minute) {

@@ -14,10 +14,8 @@ package core
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -42,6 +40,8 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/plugins/host"
+	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/bolt"
 	"github.com/outrigger-project/outrigger/store/etcd"
 )
 
@@ -55,6 +55,8 @@ type Server struct {
 	catalog  *catalog.Catalog
 	registry *registry.Registry
 
+	// local is set unless the server is a replica.
+	local *bolt.Store
 	// etcd and agreement are set if the server is a replica.
 	etcd      *etcd.Store
 	agreement *replica.Agreement
@@ -84,6 +86,8 @@ type Server struct {
 	// followers keep memory in step with the store, and writes wait for them.
 	// workers make writes of their own.
 	followers, workers []controller.Loop
+	// deferred write the files that a full disk has had no room for.
+	deferred []controller.Loop
 
 	// serving ends when shutdown begins.
 	serving             context.Context
@@ -108,7 +112,7 @@ func New(cfg Config) (*Server, error) {
 	s.finished = make(chan struct{})
 	s.close = sync.OnceValue(s.release)
 	if err == nil {
-		err = s.open(s.serving)
+		err = s.open(store.WithReserve(s.serving))
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -127,7 +131,7 @@ func (s *Server) open(ctx context.Context) error {
 	}
 	for _, step := range []func(context.Context) error{
 		s.openEndpoint, s.openAPIs, s.openReplica, s.openIdentity, s.openCertificates, s.openEncryption,
-		s.openPeers, s.openPlugins, s.openObservers, s.openManifests,
+		s.openPeers, s.openPlugins, s.openObservers, s.openManifests, s.openUpkeep,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -137,16 +141,15 @@ func (s *Server) open(ctx context.Context) error {
 }
 
 func (s *Server) openData(ctx context.Context) (err error) {
-	if err := os.MkdirAll(s.cfg.DataDir, 0o700); err != nil {
-		return fmt.Errorf("create the data directory: %w; name a folder that the server may write to", err)
-	}
 	if err := s.openStore(ctx); err != nil { // its lock also guards the keys
 		return err
 	}
 	s.catalog = catalog.New(runtimeConfig(s.cfg.RuntimeConfig).enabled)
 	s.registry = registry.New(s.measured(s.store), s.catalog, time.Now)
-	s.keys, err = pki.Open(s.cfg.DataDir)
-	return err
+	if s.keys, err = pki.Open(s.cfg.DataDir); err != nil {
+		return err
+	}
+	return s.whenRoom("pki", s.keys.Save(), s.keys.Save)
 }
 
 func (s *Server) openRoutes() (err error) {

@@ -203,11 +203,3 @@ func checkValidity(from, until, now time.Time) error {
 func join(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), ", ")
 }
-
-func (s *Server) storeParts(ctx context.Context) []PartStatus {
-	part := PartStatus{Part: "store", State: "in etcd at " + strings.Join(s.cfg.Etcd.Servers, ", ")}
-	if s.etcd == nil {
-		part.State = storeFile
-	}
-	return []PartStatus{part}
-}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/bolt"
 )
 
 func registerEtcdFlags(set *pflag.FlagSet, c *core.EtcdConfig) {
@@ -46,7 +47,7 @@ func checkEtcdFlags(c core.EtcdConfig) error {
 
 // blameEtcd names the flag for an etcd that is out of reach.
 func blameEtcd(err error) error {
-	if errors.Is(err, store.ErrUnavailable) {
+	if errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrFull) && !errors.Is(err, bolt.ErrDamaged) {
 		return fmt.Errorf("--etcd-servers: %w", err)
 	}
 	return err
@@ -88,7 +89,7 @@ func checkMigrateFlags(m core.Migration) error {
 	case m.To != core.EngineEtcd && m.To != core.EngineBbolt:
 		return fmt.Errorf("--to is %q; give etcd or bbolt", m.To)
 	case m.DataDir == "":
-		return errors.New("--data-dir is missing; name the server's data folder")
+		return errNoDataDir
 	case len(m.Etcd.Servers) == 0:
 		return errNoEtcdServers
 	}

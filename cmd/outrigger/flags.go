@@ -50,6 +50,7 @@ func (f *serveFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&c.ServiceClusterIPRange, "service-cluster-ip-range", "10.0.0.0/24", "the `CIDR` that Services get their addresses from")
 	registerIdentityFlags(set, c)
 	registerTLSFlags(set, c)
+	registerStoreFlags(set, &c.Store)
 	registerEncryptionFlags(set, c)
 	registerObserverFlags(set, c)
 	f.optional.register(set)
@@ -109,7 +110,7 @@ func (f *serveFlags) translate(c core.Config) (core.Config, error) {
 	if err := checkEtcdFlags(c.Etcd); err != nil {
 		return c, err
 	}
-	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkObserverFlags} {
+	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkObserverFlags, checkStoreFlags} {
 		if err := check(&c); err != nil {
 			return c, err
 		}

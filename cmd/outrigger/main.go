@@ -35,7 +35,8 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	group(root, serveCommand(), configCommand(), statusCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(), migrateCommand(), versionCommand())
+	group(root, serveCommand(), configCommand(), statusCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(),
+		backupCommand(), restoreCommand(), checkCommand(), compactCommand(), migrateCommand(), versionCommand())
 	offerConfig(root)
 	return root
 }

@@ -89,13 +89,15 @@ func (f keyFile) create() error {
 	if _, err := os.Lstat(string(f)); !errors.Is(err, fs.ErrNotExist) {
 		return nil // reading it tells what else is wrong
 	}
-	dir, err := os.Open(filepath.Dir(string(f)))
+	// Of two replicas that share the path, one must not replace the other's file. The
+	// folder will not do as the lock: it may be a data directory, which has its own.
+	lock, err := os.OpenFile(string(f)+".lock", os.O_RDONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	// Of two replicas that share the path, one must not replace the other's file.
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil { //nolint:gosec // a descriptor fits
+	defer lock.Close()
+	defer os.Remove(lock.Name())
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil { //nolint:gosec // a descriptor fits
 		return err
 	}
 	if _, err := os.Lstat(string(f)); !errors.Is(err, fs.ErrNotExist) {

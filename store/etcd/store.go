@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/outrigger-project/outrigger/internal/atomicfile"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/etcd/internal/cluster"
 	"github.com/outrigger-project/outrigger/store/internal/feed"
@@ -69,7 +70,7 @@ func open(ctx context.Context, cfg Config, settle func(*Store, context.Context) 
 	}
 	s.endLife(store.ErrClosed)
 	s.client.Close()
-	if errors.Is(err, store.ErrUnavailable) {
+	if errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrFull) {
 		err = fmt.Errorf("%w; start etcd, or correct the etcd servers and their TLS files", err)
 	}
 	return nil, fmt.Errorf("open %s: %w", s.name(), err)
@@ -107,7 +108,9 @@ func (s *Store) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.saveSeen(); err != nil {
+	if err := s.saveSeen(); atomicfile.NoSpace(err) {
+		s.cfg.Log.Warn("could not note the store's last version", "error", err)
+	} else if err != nil {
 		return err
 	}
 	s.hub = feed.NewHub(feed.Source{Replay: s.replay, Usable: s.usable, Ended: s.life.Done()}, s.end(now.head), s.cfg.WatchBytes)

@@ -199,7 +199,8 @@ func TestStore_SaysWhenEtcdIsFull(t *testing.T) {
 	s := mustOpen(t, Config{Servers: startEtcd(t, "--quota-backend-bytes=1000000").URLs()})
 	commit(t, s, create("a"))
 	err := second(s.Commit(t.Context(), []store.Op{set(thing("b"), store.Absent, strings.Repeat("x", 1<<20))}))
-	is(t, err, store.ErrUnavailable)
+	is(t, err, store.ErrFull)
 	says(t, err, "etcdctl alarm disarm")
+	is(t, second(s.Commit(t.Context(), []store.Op{drop("a")})), store.ErrFull) // etcd counts the marks that it puts
 	equal(t, string(must(mustOpen(t, s.cfg).Get(t.Context(), thing("a"))).Body), "a")
 }

@@ -32,20 +32,25 @@ type Command[In, Out any] string
 
 // Serve has s answer the command. The caller gets the text of an error.
 func (c Command[In, Out]) Serve(s *Server, do func(context.Context, In) (Out, error)) {
-	s.commands.HandleFunc("POST /"+string(c), func(w http.ResponseWriter, r *http.Request) {
+	handle(s, string(c), func(w http.ResponseWriter, r *http.Request, in In) error {
+		out, err := do(r.Context(), in)
+		if err == nil {
+			_ = json.NewEncoder(w).Encode(out) // fails only when the caller has gone
+		}
+		return err
+	})
+}
+
+func handle[In any](s *Server, command string, answer func(http.ResponseWriter, *http.Request, In) error) {
+	s.commands.HandleFunc("POST /"+command, func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxMessage))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&in); err != nil {
 			http.Error(w, fmt.Sprintf("the server cannot read the command: %v; %s", err, useSameVersion), http.StatusBadRequest)
-			return
-		}
-		out, err := do(r.Context(), in)
-		if err != nil {
+		} else if err := answer(w, r, in); err != nil {
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-			return
 		}
-		_ = json.NewEncoder(w).Encode(out) // fails only when the caller has gone
 	})
 }
 
@@ -53,34 +58,45 @@ const useSameVersion = "use the same version of outrigger as it runs"
 
 // Call has the server that runs on dataDir carry out the command.
 func (c Command[In, Out]) Call(ctx context.Context, dataDir string, in In) (out Out, err error) {
+	err = call(ctx, dataDir, string(c), in, func(answer io.Reader) error {
+		if err := json.NewDecoder(io.LimitReader(answer, maxMessage)).Decode(&out); err != nil {
+			return fmt.Errorf("read the server's answer: %w", err)
+		}
+		return nil
+	})
+	return out, err
+}
+
+func call[In any](ctx context.Context, dataDir, command string, in In, read func(io.Reader) error) error {
 	body, err := json.Marshal(in)
 	if err != nil {
-		return out, err
+		return err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://outrigger/"+string(c), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://outrigger/"+command, bytes.NewReader(body))
 	if err != nil {
-		return out, err
+		return err
 	}
 	conn, err := dial(ctx, dataDir)
 	if err != nil {
-		return out, err
+		return err
 	}
 	defer conn.Close()
 	once := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}
 	resp, err := once.RoundTrip(req)
 	if err != nil {
-		return out, fmt.Errorf("the server on %s did not answer: %w; see its log", dataDir, err)
+		return fmt.Errorf("the server on %s did not answer: %w; see its log", dataDir, err)
 	}
 	defer resp.Body.Close()
-	switch body, err = io.ReadAll(io.LimitReader(resp.Body, maxMessage)); {
-	case err != nil:
-		return out, fmt.Errorf("read the server's answer: %w", err)
-	case resp.StatusCode == http.StatusNotFound:
-		return out, fmt.Errorf("the server does not know the command %s; %s", c, useSameVersion)
-	case resp.StatusCode != http.StatusOK:
-		return out, errors.New(strings.TrimSpace(string(body)))
+	switch resp.StatusCode {
+	case http.StatusOK:
+		return read(resp.Body)
+	case http.StatusNotFound:
+		return fmt.Errorf("the server does not know the command %s; %s", command, useSameVersion)
 	}
-	return out, json.Unmarshal(body, &out)
+	if body, err = io.ReadAll(io.LimitReader(resp.Body, maxMessage)); err != nil {
+		return fmt.Errorf("read the server's answer: %w", err)
+	}
+	return errors.New(strings.TrimSpace(string(body)))
 }
 
 func dial(ctx context.Context, dataDir string) (conn net.Conn, err error) {

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/outrigger-project/outrigger/internal/atomicfile"
 )
 
 // Server answers commands.
@@ -31,6 +33,10 @@ func (s *Server) Listen() error {
 	private := filepath.Join(s.dataDir, ".admin")
 	defer os.RemoveAll(private)
 	err := errors.Join(os.RemoveAll(private), os.Mkdir(private, 0o700))
+	// A folder takes a block, which a full disk lacks. A socket takes none.
+	if keys := filepath.Join(s.dataDir, "pki"); atomicfile.NoSpace(err) && isPrivate(keys) {
+		private, err = keys, os.RemoveAll(filepath.Join(keys, socketName))
+	}
 	if err == nil {
 		err = withShortPath(private, func(path string) (err error) {
 			s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
@@ -49,6 +55,11 @@ func (s *Server) Listen() error {
 		return errors.Join(fmt.Errorf("create %s: %w", s.path(), err), s.listener.Close())
 	}
 	return nil
+}
+
+func isPrivate(dir string) bool {
+	info, err := os.Lstat(dir)
+	return err == nil && info.Mode() == fs.ModeDir|0o700
 }
 
 func (s *Server) path() string { return filepath.Join(s.dataDir, socketName) }
@@ -80,6 +91,9 @@ func (s *Server) Run(ctx context.Context) error {
 
 // Close removes the socket.
 func (s *Server) Close() error {
+	if s.listener == nil {
+		return nil
+	}
 	_ = s.listener.Close() // Run may have done so
 	if err := os.Remove(s.path()); !errors.Is(err, fs.ErrNotExist) {
 		return err

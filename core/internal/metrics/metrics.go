@@ -20,6 +20,7 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/bolt"
 )
 
 // readTime bounds what a scrape asks of each source. It is short of Prometheus' own
@@ -36,10 +37,10 @@ type Handler struct {
 	Audit   *audit.Log
 	Catalog *catalog.Catalog
 	Store   store.Store
-	// StoreFile is empty if the store is etcd.
-	StoreFile string
-	Client    *installers.Client
-	Version   version.Info
+	// StoreStatus is nil if the store is etcd.
+	StoreStatus func() bolt.Status
+	Client      *installers.Client
+	Version     version.Info
 
 	scrapes chan struct{}
 }

@@ -3,13 +3,13 @@ package metrics
 import (
 	"context"
 	"net/http"
-	"os"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/outrigger-project/outrigger/core/internal/audit"
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/bolt"
 )
 
 func (h *Handler) server() figures {
@@ -36,12 +36,8 @@ func (h *Handler) server() figures {
 }
 
 func (h *Handler) store(ctx context.Context) (all figures, _ error) {
-	if h.StoreFile != "" {
-		file, err := os.Stat(h.StoreFile)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, gauge(describe("apiserver_storage_size_bytes", "The size of the store's file."), file.Size()))
+	if h.StoreStatus != nil {
+		all = storeFile(h.StoreStatus())
 	}
 	objects := describe("apiserver_storage_objects", "Objects that are stored.", "resource")
 	for _, r := range h.Catalog.Table().Resources() {
@@ -55,6 +51,20 @@ func (h *Handler) store(ctx context.Context) (all figures, _ error) {
 		all = append(all, gauge(objects, count, r.Collection))
 	}
 	return all, nil
+}
+
+func storeFile(st bolt.Status) figures {
+	ifAny := func(text string) int { return min(len(text), 1) }
+	return figures{
+		gauge(describe("apiserver_storage_size_bytes", "The size of the store's file."), st.Size),
+		gauge(describe("outrigger_store_used_bytes", "What of the store's file holds records, indexes and history."), st.Used),
+		gauge(describe("outrigger_store_limit_bytes", "The size that the store's file may grow to, or 0 for any."), st.Limit),
+		gauge(describe("outrigger_store_full", "1 while writes are refused for lack of room."), ifAny(st.Full)),
+		gauge(describe("outrigger_store_damaged_records", "Records that are known to fail their checksums."), len(st.DamagedRecords)),
+		counter(describe("outrigger_store_recoveries_total", "1 if this start has replaced a damaged store file."), uint64(ifAny(st.Recovery))), //nolint:gosec // it is 0 or 1
+		gauge(describe("outrigger_store_snapshot_timestamp_seconds", "When the last good snapshot was taken, or 0."), max(st.Snapshot.Unix(), 0)),
+		gauge(describe("outrigger_store_snapshot_failed", "1 if the last attempt at a snapshot has failed."), ifAny(st.SnapshotFailure)),
+	}
 }
 
 // member is what is read of a Plugin or a Peer.

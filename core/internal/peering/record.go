@@ -89,7 +89,7 @@ func (l *ledger) save(ctx context.Context, r record) error {
 	body, err := json.Marshal(r)
 	if err == nil {
 		// Giving up on the commit would leave its outcome unknown.
-		_, err = l.store.Commit(context.WithoutCancel(ctx), []store.Op{{Action: store.Put, Key: recordKey(), If: l.condition, Value: store.Value{Body: body}}})
+		_, err = l.store.Commit(store.WithReserve(context.WithoutCancel(ctx)), []store.Op{{Action: store.Put, Key: recordKey(), If: l.condition, Value: store.Value{Body: body}}})
 	}
 	if err != nil {
 		return fmt.Errorf("save the list of peers: %w", err)

@@ -53,7 +53,7 @@ func (f caFiles) open() (*CA, error) {
 	if ca, err = f.withNextKey(ca, known); err != nil {
 		return nil, err
 	}
-	return ca, f.settle(ca)
+	return ca, unlessFull(f.settle(ca))
 }
 
 // withNextKey returns ca with the successor that is on disk, if any.
@@ -103,5 +103,7 @@ func (f caFiles) settle(ca *CA) error {
 			return err
 		}
 	}
-	return atomicfile.Write(f.bundle, ca.Bundle(), private)
+	return f.writeBundle(ca)
 }
+
+func (f caFiles) writeBundle(ca *CA) error { return atomicfile.Write(f.bundle, ca.Bundle(), private) }

@@ -89,7 +89,7 @@ func writePair(path string, pair tls.Certificate) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(path, append(cert, key...), private)
+	return atomicfile.WriteDerived(path, append(cert, key...), private)
 }
 
 func encodePair(pair tls.Certificate) (cert, key []byte, err error) {

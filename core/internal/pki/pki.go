@@ -90,7 +90,23 @@ func (p *PKI) load() (err error) {
 	if err = p.enforce(st); err != nil {
 		return err
 	}
-	return writePair(p.adminPath(), st.admin)
+	return unlessFull(writePair(p.adminPath(), st.admin))
+}
+
+// unlessFull lets a server start without room for a derived file. Save makes up for it.
+func unlessFull(err error) error {
+	if atomicfile.NoSpace(err) {
+		return nil
+	}
+	return err
+}
+
+// Save writes the derived files that are out of date.
+func (p *PKI) Save() error {
+	p.changing.Lock()
+	defer p.changing.Unlock()
+	st := p.state.Load()
+	return errors.Join(p.servingFiles.writeBundle(st.servingCA), p.clientFiles.writeBundle(st.clientCA), p.save(st))
 }
 
 func (p *PKI) adminPath() string   { return filepath.Join(p.dir, "admin.pem") }
@@ -130,7 +146,7 @@ func (p *PKI) save(st *state) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(p.AdminKubeconfig(), text, private)
+	return atomicfile.WriteDerived(p.AdminKubeconfig(), text, private)
 }
 
 // CA returns, as PEM, the certificates that clients trust.

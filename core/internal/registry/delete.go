@@ -129,3 +129,20 @@ func collectorFinalizer(del *metav1.DeleteOptions) (finalizer string, stated boo
 func isCollectorFinalizer(name string) bool {
 	return name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents
 }
+
+// sheds reports whether storing obj as record is a step towards a deletion: the object
+// is being deleted, or loses a finalizer or an owner, and it hardly grows.
+func (w *Write) sheds(obj *unstructured.Unstructured, record *store.Record) bool {
+	const growth = 4 << 10 // for a timestamp, conditions and their managers
+	if w.record == nil || len(record.Body) > len(w.record.Body)+growth {
+		return false
+	}
+	fewer := func(field string) bool { return countIn(obj, field) < countIn(w.Old, field) }
+	return obj.GetDeletionTimestamp() != nil || fewer("finalizers") || fewer("ownerReferences")
+}
+
+func countIn(obj *unstructured.Unstructured, field string) int {
+	metadata, _ := obj.Object["metadata"].(map[string]any)
+	list, _ := metadata[field].([]any)
+	return len(list)
+}

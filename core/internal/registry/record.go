@@ -140,6 +140,11 @@ func (w *Write) put(ctx context.Context, obj *unstructured.Unstructured) (*Resul
 	} else if result.Object, err = Decode(ctx, version, record); err != nil {
 		return nil, err
 	}
+	if w.sheds(obj, record) {
+		w.View.sheds = true
+	} else {
+		w.View.adds = true
+	}
 	w.View.Put(record.Key, record.Version, record.Value)
 	w.View.written = append(w.View.written, written{record.Key, result.Object})
 	return result, nil

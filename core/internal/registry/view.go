@@ -26,6 +26,9 @@ type View struct {
 	inherited []string
 	// stale records that two reads of one key disagreed.
 	stale bool
+	// sheds and adds record writes that lead to a deletion, and others. With only
+	// the first kind, the transaction goes ahead in a full store.
+	sheds, adds bool
 }
 
 type written struct {
@@ -68,6 +71,9 @@ func (v *View) attempt(ctx context.Context, build func(*View) error) error {
 }
 
 func (v *View) commit(ctx context.Context) error {
+	if v.sheds && !v.adds {
+		ctx = store.WithReserve(ctx)
+	}
 	first, err := v.registry.store.Commit(ctx, append(v.ops, v.turns...))
 	if err != nil {
 		return storeError(err)

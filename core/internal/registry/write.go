@@ -220,6 +220,7 @@ func (w *Write) settle(ctx context.Context, obj *unstructured.Unstructured) (*Re
 		return nil, err
 	}
 	if w.Removes {
+		w.View.sheds = true
 		w.View.Remove(w.record.Key, w.record.Version)
 		w.View.written = append(w.View.written, written{w.record.Key, obj})
 		return &Result{Object: obj, Gone: true}, nil

@@ -77,6 +77,7 @@ func (d *Directory) Revoke(ctx context.Context, name string) (count int, err err
 	if checkName("user", name) != nil {
 		return 0, unknown
 	}
+	ctx = store.WithReserve(ctx) // a full store must not keep anyone in
 	admin := d.cfg.Admin()
 	err = d.update(ctx, name, func(a *account) error {
 		if name == admin.Subject.CommonName {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
+	"github.com/outrigger-project/outrigger/store"
 )
 
 // tidy makes the file, the store and the administrator's key agree on what is
@@ -21,6 +22,7 @@ import (
 func (d *Directory) tidy(ctx context.Context) error {
 	d.tidying.Lock()
 	defer d.tidying.Unlock()
+	ctx = store.WithReserve(ctx)
 	// A file that cannot be written must not keep the owner from a new key.
 	return errors.Join(d.writeRevoked(), d.keepAdmin(ctx), d.revokeAgain(ctx))
 }

@@ -46,7 +46,7 @@ func translate(err error) error {
 	case errors.Is(err, rpctypes.ErrGRPCLeaseNotFound):
 		return ErrNoLease
 	case errors.Is(err, rpctypes.ErrGRPCNoSpace):
-		return fmt.Errorf("%w: etcd is full; compact and defragment it, or raise its --quota-backend-bytes, then run etcdctl alarm disarm", store.ErrUnavailable)
+		return fmt.Errorf("%w: etcd has reached its quota, and takes no deletion either; compact and defragment it or raise its --quota-backend-bytes, then run etcdctl alarm disarm", store.ErrFull)
 	case errors.Is(err, rpctypes.ErrGRPCRequestTooLarge), errors.Is(err, rpctypes.ErrGRPCTooManyOps),
 		status.Code(err) == codes.ResourceExhausted && strings.Contains(message, "larger than max"):
 		return fmt.Errorf("%w: %s", store.ErrTooLarge, message)
