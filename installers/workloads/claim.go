@@ -22,7 +22,12 @@ func claims() installers.Resource {
 			Columns: []installers.Column{
 				terminating(column.Text("Status", "Its phase.", "status", "phase")),
 				column.Text("Volume", "The volume that it is bound to.", "spec", "volumeName"),
-				column.Text("Capacity", "The size of that volume.", "status", "capacity", "storage"),
+				column.Of("Capacity", "The size of that volume.", func(c *corev1.PersistentVolumeClaim) string {
+					if c.Spec.VolumeName == "" {
+						return ""
+					}
+					return c.Status.Capacity.Storage().String()
+				}),
 				column.Of("Access Modes", "How that can be mounted.", func(c *corev1.PersistentVolumeClaim) string { return modesCell(c.Status.AccessModes) }),
 				column.Text("StorageClass", "The class that it asks for.", "spec", "storageClassName"),
 				textOr(column.Unset, "VolumeAttributesClass", "The attributes that it asks for.", "spec", "volumeAttributesClassName"),

@@ -36,7 +36,8 @@ func ingresses() installers.Resource {
 				column.Age(),
 			},
 		}},
-		Hooks: installers.Hooks{Validate: review.Hook(validateIngress)},
+		// The round trip through the type spells out status.loadBalancer, as Kubernetes does.
+		Hooks: installers.Hooks{Default: native.Default(func(_, _ *networkingv1.Ingress) {}), Validate: review.Hook(validateIngress)},
 	}
 }
 
@@ -143,8 +144,7 @@ func ingressAddressCell(in *networkingv1.Ingress) string {
 
 func ingressClasses() installers.Resource {
 	return installers.Resource{
-		Group: networkingv1.GroupName, Kind: "IngressClass", Plural: "ingressclasses",
-		Conventions: installers.Conventions{StrategicMerge: true},
+		Group: networkingv1.GroupName, Kind: "IngressClass", Plural: "ingressclasses", Conventions: usual(),
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[networkingv1.IngressClass](),
 			Columns: []installers.Column{

@@ -67,7 +67,7 @@ func validateNode(r *review.Report, node, old *corev1.Node) {
 	}
 	taints := map[string]bool{}
 	for i, taint := range spec.Taints {
-		path := specPath("taints").Index(i)
+		path := field.NewPath("metadata", "taints").Index(i) // where Kubernetes reports them
 		r.Text(path.Child("key"), taint.Key, validation.IsQualifiedName)
 		r.Text(path.Child("value"), taint.Value, validation.IsValidLabelValue)
 		if r.Require(path.Child("effect"), taint.Effect != "") {
