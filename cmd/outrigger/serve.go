@@ -199,7 +199,7 @@ func (w *heldWriter) release() {
 
 // shortPath returns path relative to the working directory, if it lies below.
 func shortPath(path string) string {
-	if dir, err := os.Getwd(); err == nil {
+	if dir, err := os.Getwd(); err == nil && dir != "/" { // a service's is not its reader's
 		if short, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(short) {
 			return short
 		}

@@ -77,7 +77,9 @@ func (a *Applier) Retry(ctx context.Context) error {
 	for pause := firstPause; ; {
 		var due <-chan time.Time
 		var replaced <-chan struct{}
-		if len(a.unannounced) > 0 || slices.ContainsFunc(a.problems, problem.isPassing) {
+		// What a refused object needs, such as its namespace, may be a plugin's to make.
+		early := pause < maxPause && slices.ContainsFunc(a.problems, func(p problem) bool { return p.fromServer })
+		if early || len(a.unannounced) > 0 || slices.ContainsFunc(a.problems, problem.isPassing) {
 			due = time.After(pause)
 		}
 		if slices.ContainsFunc(a.problems, problem.lacksKind) {

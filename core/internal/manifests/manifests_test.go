@@ -17,11 +17,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/core/internal/registry/registrytest"
+	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -284,6 +286,29 @@ func TestApplier_OrdersObjectsByWhatTheyNeed(t *testing.T) {
 	d.ship("a.yaml", configMap("a", "needs: b")+configMap("b", "needs: c")+configMap("c", "k: v"))
 	d.boots()
 	d.holds("configmaps", "a[needs:b] b[needs:c] c[k:v]")
+}
+
+func TestApplier_TriesARefusedObjectAgainAndThenRests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, start := newDevice(t), time.Now()
+		var attempts atomic.Int64
+		d.Registry.Use(registry.Gate, func(ctx context.Context, w *registry.Write) error {
+			if w.Resource.Resource == "events" || w.Object.GetName() == "late" && time.Since(start) > time.Minute {
+				return nil
+			}
+			attempts.Add(1)
+			return apierrors.NewBadRequest("not now, " + request.UserFrom(ctx).Name)
+		})
+		d.ship("a.yaml", configMap("late", "k: v")+configMap("never", ""))
+		a := d.boot()
+		go func() { _ = a.Retry(t.Context()) }()
+		time.Sleep(time.Hour)
+		d.holds("configmaps", "late[k:v]")
+		before := attempts.Load()
+		if time.Sleep(time.Hour); attempts.Load() != before || !strings.HasSuffix(a.State().Problems[0], "not now, system:manifests") {
+			t.Errorf("%d attempts in the second hour, and %+v", attempts.Load()-before, a.State())
+		}
+	})
 }
 
 func TestApplier_GivesUpOnAHungHookInTime(t *testing.T) {

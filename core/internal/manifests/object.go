@@ -13,6 +13,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/object"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -70,7 +71,7 @@ func write(ctx context.Context, view *registry.View, ref registry.Ref, m manifes
 	case missing && was.Default == nil:
 		obj := m.DeepCopy()
 		obj.SetNamespace(ref.Namespace)
-		created, err := view.Create(ctx, ref, obj, opts)
+		created, err := view.Create(asRequest(ctx, "create", ref), ref, obj, opts)
 		if err != nil {
 			return outcome{}, nil, err
 		}
@@ -85,7 +86,7 @@ func write(ctx context.Context, view *registry.View, ref registry.Ref, m manifes
 
 	var changes merger
 	var sent, untouched any
-	updated, err := view.Update(ctx, ref, func(live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	updated, err := view.Update(asRequest(ctx, "update", ref), ref, func(live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 		var merged any
 		merged, untouched = changes.merge("", was, m.DeepCopy().Object, live.Object)
 		live.Object = copyOf(merged)
@@ -98,6 +99,16 @@ func write(ctx context.Context, view *registry.View, ref registry.Ref, m manifes
 		return outcome{}, nil, err
 	}
 	return outcome{action: "updated", kept: changes.kept}, asStored(untouched, sent, digest(withoutSystemFields(updated.Object.Object))), nil
+}
+
+// asRequest gives a write a caller, since hooks may ask what that one is allowed.
+func asRequest(ctx context.Context, verb string, ref registry.Ref) context.Context {
+	resource := ref.Version.GVR()
+	return request.NewContext(ctx, &request.Info{
+		User: &request.User{Name: "system:manifests", Groups: []string{request.GroupMasters}},
+		Verb: verb, Group: resource.Group, Version: resource.Version, Resource: resource.Resource,
+		Namespace: ref.Namespace, AuthorizedIn: ref.Namespace, Name: ref.Name,
+	})
 }
 
 func (a *Applier) refOf(m manifest) (registry.Ref, error) {

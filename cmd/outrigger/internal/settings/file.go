@@ -142,7 +142,7 @@ func itemsOf(flag *pflag.Flag, value *yaml.Node) (items []*yaml.Node, _ error) {
 
 // argument returns an item as it would be written on the command line.
 func (f *file) argument(flag *pflag.Flag, item *yaml.Node) (string, error) {
-	text, kind := item.Value, flag.Value.Type()
+	text, kind := strings.TrimRight(item.Value, "\n"), flag.Value.Type() // a block after | or > ends in one
 	switch {
 	case item.Kind != yaml.ScalarNode:
 		return "", errors.New("has an item that is not a single value")
@@ -157,7 +157,7 @@ func (f *file) argument(flag *pflag.Flag, item *yaml.Node) (string, error) {
 		return "", fmt.Errorf("is %s, but is no switch; give %s", text, describe(flag))
 	case strings.Contains(kind, "int") && len(text) > 1 && text[0] == '0':
 		return "", fmt.Errorf("is %.64q, which would not be read as decimal; leave out the leading 0", text)
-	case strings.Contains(text, "\n"):
+	case strings.Contains(text, "\n") && (isList(flag) || isPath(flag)):
 		return "", errors.New("has a line break in its value; write it on one line")
 	case isPath(flag) && strings.HasPrefix(text, "~"):
 		return "", fmt.Errorf("is %.64q, but only a shell knows ~; write the path out", text)
