@@ -22,7 +22,7 @@ type Catalog struct {
 	table   atomic.Pointer[Table]
 
 	mu      sync.Mutex
-	entries map[Source]entry
+	entries map[Source]*entry
 }
 
 // Origin is the way by which an API came to be served.
@@ -63,8 +63,8 @@ func New(enabled func(kschema.GroupVersion) bool) *Catalog {
 	if enabled == nil {
 		enabled = func(kschema.GroupVersion) bool { return true }
 	}
-	c := &Catalog{enabled: enabled, entries: map[Source]entry{}}
-	table, _ := newTable(nil, enabled) // nothing can clash in an empty one
+	c := &Catalog{enabled: enabled, entries: map[Source]*entry{}}
+	table, _ := newTable(nil) // nothing can clash in an empty one
 	c.table.Store(table)
 	return c
 }
@@ -94,7 +94,7 @@ func (c *Catalog) Check(changes map[Source]Entry) error {
 	return err
 }
 
-func (c *Catalog) with(changes map[Source]Entry) (map[Source]entry, *Table, error) {
+func (c *Catalog) with(changes map[Source]Entry) (map[Source]*entry, *Table, error) {
 	entries := maps.Clone(c.entries)
 	for source, e := range changes {
 		if len(e.Resources) == 0 && len(e.Routes) == 0 && len(e.Aliases) == 0 {
@@ -105,9 +105,14 @@ func (c *Catalog) with(changes map[Source]Entry) (map[Source]entry, *Table, erro
 		if err != nil {
 			return nil, nil, err
 		}
-		entries[source] = entry{resources: resources, routes: e.Routes, aliases: e.Aliases}
+		for _, r := range resources {
+			for _, v := range r.All {
+				v.served = !v.Unserved && c.enabled(v.GVK.GroupVersion())
+			}
+		}
+		entries[source] = &entry{resources: resources, routes: e.Routes, aliases: e.Aliases}
 	}
-	table, err := newTable(entries, c.enabled)
+	table, err := newTable(entries)
 	return entries, table, err
 }
 

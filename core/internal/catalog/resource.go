@@ -41,6 +41,7 @@ type Version struct {
 	// Subresources are the virtual ones. Status and scale are not among them.
 	Subresources []*Subresource
 
+	served  bool
 	derived sync.Map
 }
 
@@ -70,22 +71,22 @@ func newResource(source Source, desc installers.Resource) *Resource {
 func newVersion(r *Resource, desc installers.Version) *Version {
 	gv := kschema.GroupVersion{Group: r.Group, Version: desc.Name}
 	v := &Version{Version: desc, Resource: r, GVK: gv.WithKind(r.Kind), APIVersion: gv.String()}
-	v.Parsed = parser(v.GVK, desc.Format)
+	v.Parsed = parser(&v.GVK, desc.Schema)
 	for _, desc := range r.Subresources {
 		sub := &Subresource{Subresource: desc, Parsed: v.Parsed}
 		if desc.Kind.Empty() {
 			sub.Kind, sub.Format = v.GVK, v.Format
 		} else {
-			sub.Parsed = parser(desc.Kind, desc.Format)
+			sub.Parsed = parser(&sub.Kind, desc.Schema)
 		}
 		v.Subresources = append(v.Subresources, sub)
 	}
 	return v
 }
 
-func parser(kind kschema.GroupVersionKind, format installers.Format) func() (*schema.Schema, error) {
+func parser(kind *kschema.GroupVersionKind, load func() ([]byte, error)) func() (*schema.Schema, error) {
 	c := &cached[schema.Schema]{build: func() (*schema.Schema, error) {
-		text, err := format.Schema()
+		text, err := load()
 		if err != nil {
 			return nil, fmt.Errorf("load schema of %s: %w", kind.GroupKind(), err)
 		}

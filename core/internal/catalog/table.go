@@ -19,7 +19,6 @@ type Table struct {
 	resources []*Resource
 	byName    map[kschema.GroupResource]*Resource
 	byKind    map[kschema.GroupKind]*Resource
-	served    map[kschema.GroupVersionResource]*Version
 	routes    []Route
 	aliases   []installers.Alias
 	current   context.Context // ends when the table is replaced
@@ -32,17 +31,16 @@ type Route struct {
 	Unprotected bool
 }
 
-func newTable(entries map[Source]entry, enabled func(kschema.GroupVersion) bool) (*Table, error) {
+func newTable(entries map[Source]*entry) (*Table, error) {
 	t := &Table{
 		byName: make(map[kschema.GroupResource]*Resource, len(entries)),
 		byKind: make(map[kschema.GroupKind]*Resource, len(entries)),
-		served: make(map[kschema.GroupVersionResource]*Version, len(entries)),
 	}
 	t.current, t.retire = context.WithCancel(context.Background())
 	routeSources := map[string]Source{}
 	for source, e := range entries {
 		for _, r := range e.resources {
-			if err := t.add(r, enabled); err != nil {
+			if err := t.add(r); err != nil {
 				return nil, err
 			}
 		}
@@ -65,7 +63,7 @@ func newTable(entries map[Source]entry, enabled func(kschema.GroupVersion) bool)
 	return t, t.checkAliases()
 }
 
-func (t *Table) add(r *Resource, enabled func(kschema.GroupVersion) bool) error {
+func (t *Table) add(r *Resource) error {
 	kind := kschema.GroupKind{Group: r.Group, Kind: r.Kind}
 	sameKind := t.byKind[kind]
 	if sameKind != nil && sameKind.Source == r.Source && (r.Virtual == nil) != (sameKind.Virtual == nil) {
@@ -78,16 +76,18 @@ func (t *Table) add(r *Resource, enabled func(kschema.GroupVersion) bool) error 
 	if t.byName[r.GroupResource()] = r; r.Virtual == nil || t.byKind[kind] == nil {
 		t.byKind[kind] = r
 	}
-	for _, v := range r.All {
-		if !v.Unserved && enabled(v.GVK.GroupVersion()) {
-			t.served[v.GVR()] = v
-		}
-	}
 	return nil
 }
 
 // Served returns the version that clients reach by that name, or nil.
-func (t *Table) Served(gvr kschema.GroupVersionResource) *Version { return t.served[gvr] }
+func (t *Table) Served(gvr kschema.GroupVersionResource) *Version {
+	if r := t.byName[gvr.GroupResource()]; r != nil {
+		if v := r.Version(gvr.Version); v != nil && v.served {
+			return v
+		}
+	}
+	return nil
+}
 
 // Resources returns every resource, served or not, by group and then by plural.
 func (t *Table) Resources() []*Resource { return t.resources }

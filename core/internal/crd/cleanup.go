@@ -30,7 +30,7 @@ const (
 func (d *Definitions) cleanUp(ctx context.Context, def *definition) error {
 	// Unless the catalog serves this definition, whatever lies in the collection
 	// is someone else's.
-	if resource := d.cfg.Catalog.Table().Collection(def.Name); resource != nil && resource.Source == source(def.Name) {
+	if resource := d.cfg.Catalog.Table().Collection(def.name); resource != nil && resource.Source == source(def.name) {
 		if err := d.sweep(ctx, def, resource); err != nil {
 			return errors.Join(err, d.report(ctx, def, terminating(v1.ConditionTrue, "InstanceDeletionFailed", "could not issue all deletes: "+err.Error())))
 		}
@@ -38,13 +38,13 @@ func (d *Definitions) cleanUp(ctx context.Context, def *definition) error {
 			return fmt.Errorf("wait for the objects to go: %w", err)
 		}
 	}
-	if len(def.Finalizers) > 1 {
+	if def.pending.otherFinalizers {
 		if err := d.report(ctx, def, terminating(v1.ConditionFalse, "InstanceDeletionCompleted", "removed all instances")); err != nil {
 			return err
 		}
 	}
-	return d.cfg.Registry.EditMetadata(ctx, key(def.Name), func(meta *metav1.ObjectMeta) error {
-		if meta.UID == def.UID {
+	return d.cfg.Registry.EditMetadata(ctx, key(def.name), func(meta *metav1.ObjectMeta) error {
+		if meta.UID == def.uid {
 			meta.Finalizers = slices.DeleteFunc(meta.Finalizers, func(f string) bool { return f == v1.CustomResourceCleanupFinalizer })
 		}
 		return nil
@@ -57,7 +57,7 @@ func (d *Definitions) sweep(ctx context.Context, def *definition, resource *cata
 		return err
 	}
 	defer d.sweeps.Release(1)
-	query := store.Query{Range: store.Range{Collection: def.Name}, Match: notDeleting}
+	query := store.Query{Range: store.Range{Collection: def.name}, Match: notDeleting}
 	for more := true; more; more = query.After != "" {
 		page, err := d.cfg.Store.List(ctx, query)
 		if err != nil {
@@ -91,7 +91,7 @@ func notDeleting(_ string, h *store.Header) bool {
 // deletion cannot hit the objects of a new definition with the same name.
 func (d *Definitions) whileCurrent(ctx context.Context, def *definition, build func(*registry.View) error) error {
 	err := d.cfg.Registry.Transact(ctx, false, func(v *registry.View) error {
-		v.Require(key(def.Name), def.version)
+		v.Require(key(def.name), def.version)
 		return build(v)
 	})
 	if apierrors.IsNotFound(err) || errors.Is(err, store.ErrNotFound) {
@@ -126,7 +126,7 @@ func deleteDamaged(ctx context.Context, v *registry.View, key store.Key) error {
 // awaitEmpty returns once the objects' own finalizers have let them all go. None
 // can be created meanwhile, so it is enough to count them down.
 func (d *Definitions) awaitEmpty(ctx context.Context, def *definition) error {
-	objects := store.Range{Collection: def.Name}
+	objects := store.Range{Collection: def.name}
 	at, err := d.cfg.Store.Version(ctx)
 	if err != nil {
 		return err
@@ -160,10 +160,10 @@ func (d *Definitions) awaitEmpty(ctx context.Context, def *definition) error {
 // report sets the Terminating condition, unless it has that reason already: a
 // failure that goes on must not go on writing.
 func (d *Definitions) report(ctx context.Context, def *definition, c condition) error {
-	if was := apihelpers.FindCRDCondition(&def.CustomResourceDefinition, c.Type); was != nil && was.Reason == c.Reason {
+	if def.pending.reason == c.Reason {
 		return nil
 	}
-	ref := d.cfg.Registry.Ref(v1.Resource("customresourcedefinitions"), "", def.Name)
+	ref := d.cfg.Registry.Ref(v1.Resource("customresourcedefinitions"), "", def.name)
 	ref.Subresource = "status"
 	_, err := d.cfg.Registry.Update(ctx, ref, func(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 		obj.SetResourceVersion(def.version.String())

@@ -8,6 +8,7 @@ package crd
 
 import (
 	"context"
+	"hash/maphash"
 	"log/slog"
 	"math"
 	"sync"
@@ -46,11 +47,10 @@ type Definitions struct {
 	mirror *mirror.Mirror
 	queue  *work.Queue[string]
 	sweeps *semaphore.Weighted
-	// refused names the definitions that the catalog would not take. Only the
-	// mirror uses it.
-	refused map[string]bool
-	// unpacked wakes packSchemas.
-	unpacked chan struct{}
+	packer *packer
+	seed   maphash.Seed
+	// refused holds the entries that the catalog would not take. Only the mirror uses it.
+	refused map[string]catalog.Entry
 
 	mu    sync.RWMutex
 	known map[string]*definition
@@ -59,8 +59,10 @@ type Definitions struct {
 // New puts the stored definitions in the catalog, and adds its stages to the
 // registry. Writes of definitions wait for Run.
 func New(ctx context.Context, cfg Config) (*Definitions, error) {
-	d := &Definitions{cfg: cfg, sweeps: semaphore.NewWeighted(maxSweeps), refused: map[string]bool{}, known: map[string]*definition{}}
-	d.unpacked = make(chan struct{}, 1)
+	d := &Definitions{
+		cfg: cfg, sweeps: semaphore.NewWeighted(maxSweeps), packer: newPacker(), seed: maphash.MakeSeed(),
+		refused: map[string]catalog.Entry{}, known: map[string]*definition{},
+	}
 	// A clean-up waits for other people's finalizers, and must keep no other waiting.
 	d.queue = work.New(work.Config[string]{Name: "customresourcedefinitions", Workers: math.MaxInt, Log: cfg.Log, Handle: d.tend})
 	var err error
@@ -80,7 +82,7 @@ func (d *Definitions) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.mirror.Run(ctx) })
 	group.Go(func() error { return d.queue.Run(ctx) })
-	group.Go(func() error { return d.packSchemas(ctx) })
+	group.Go(func() error { return d.packer.run(ctx) })
 	return group.Wait()
 }
 
@@ -94,22 +96,21 @@ func (d *Definitions) lookup(name string) *definition {
 // interrupts it, and is queued in its turn.
 func (d *Definitions) tend(ctx context.Context, name string) error {
 	def := d.lookup(name)
-	if def == nil {
+	if def == nil || def.pending == nil {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(def.current, cancel)()
+	defer context.AfterFunc(def.pending.current, cancel)()
 
 	var err error
-	switch {
-	case def.needsCleanup():
+	if def.pending.cleanup {
 		err = d.cleanUp(ctx, def)
-	case def.needsNames():
+	} else {
 		// Any write brings the status up to date.
 		err = d.cfg.Registry.EditMetadata(ctx, key(name), func(*metav1.ObjectMeta) error { return nil })
 	}
-	if def.current.Err() != nil {
+	if def.pending.current.Err() != nil {
 		return nil // any error is about a revision that is gone
 	}
 	return err

@@ -5,54 +5,105 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
+	"hash/maphash"
 	"slices"
 	"strconv"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/outrigger-project/outrigger/core/internal/mirror"
 	"github.com/outrigger-project/outrigger/store"
 )
 
 // encryptedAnnotation, with the value "true", has a definition's objects encrypted at rest.
 const encryptedAnnotation = "outrigger.io/encrypted"
 
-// definition is one stored revision of a CustomResourceDefinition. It is
-// read-only once the mirror has published it.
+// definition is what must be known of one stored revision of a CustomResourceDefinition,
+// beyond its catalog entry. It is read-only once the mirror has published it.
 type definition struct {
-	// The typed object has no schemas, annotations or managedFields.
-	v1.CustomResourceDefinition
-	// schemas holds the text of each version's schema, which is parsed only if
-	// the version is used.
-	schemas []*schemaText
+	name    string
+	uid     types.UID
 	version store.Version
-	// encrypted is what encryptedAnnotation says.
-	encrypted bool
+	// kind is the one that the spec asks for, and accepted holds the names that it has.
+	kind     string
+	accepted v1.CustomResourceDefinitionNames
+	// digest changes with the catalog entry. It is zero while there is none.
+	digest uint64
+
+	namespaced, deleting bool
+	// pending is nil unless the revision waits for something.
+	pending *pending
+}
+
+// pending is the work that a revision has for tend.
+type pending struct {
+	// cleanup is false if it waits only for names.
+	cleanup, otherFinalizers bool
+	// reason is that of the Terminating condition.
+	reason string
 
 	// current ends when the revision is replaced or deleted.
 	current   context.Context
 	supersede context.CancelFunc
 }
 
-func decodeDefinition(record *store.Record) (*definition, error) {
+// decoded is a stored definition. The typed object has no schemas.
+type decoded struct {
+	v1.CustomResourceDefinition
+	// schemas holds the text of each version's schema, which is parsed only if the
+	// version is used.
+	schemas [][]byte
+}
+
+func decodeDefinition(record *store.Record) (*decoded, error) {
 	rest, schemas := cutSchemas(record.Body)
-	def := &definition{version: record.Version}
-	if err := json.Unmarshal(rest, &def.CustomResourceDefinition); err != nil {
+	crd := &decoded{}
+	if err := json.Unmarshal(rest, &crd.CustomResourceDefinition); err != nil {
 		return nil, fmt.Errorf("decode definition: %w", err)
 	}
-	def.encrypted = def.Annotations[encryptedAnnotation] == "true"
-	def.Annotations, def.ManagedFields = nil, nil
-	for i := range def.Spec.Versions {
-		v := &def.Spec.Versions[i]
+	for i := range crd.Spec.Versions {
+		v := &crd.Spec.Versions[i]
 		if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil || schemas[v.Schema.OpenAPIV3Schema.ID] == nil {
 			return nil, fmt.Errorf("decode definition: version %s has no schema", v.Name)
 		}
-		def.schemas = append(def.schemas, newSchemaText(schemas[v.Schema.OpenAPIV3Schema.ID]))
+		crd.schemas = append(crd.schemas, schemas[v.Schema.OpenAPIV3Schema.ID])
 		v.Schema = nil
 	}
-	def.current, def.supersede = context.WithCancel(context.Background())
-	return def, nil
+	return crd, nil
+}
+
+func (crd *decoded) encrypted() bool { return crd.Annotations[encryptedAnnotation] == "true" }
+
+func (crd *decoded) is(condition v1.CustomResourceDefinitionConditionType) bool {
+	return apihelpers.IsCRDConditionTrue(&crd.CustomResourceDefinition, condition)
+}
+
+// summary returns what is kept of crd. Only digests of one seed can be compared.
+func (crd *decoded) summary(change mirror.Change, seed maphash.Seed) *definition {
+	def := &definition{
+		name: change.ID, uid: crd.UID, version: change.Record.Version, kind: crd.Spec.Names.Kind, accepted: crd.Status.AcceptedNames,
+		namespaced: crd.Spec.Scope == v1.NamespaceScoped, deleting: crd.DeletionTimestamp != nil,
+	}
+	if crd.is(v1.Established) {
+		var h maphash.Hash
+		h.SetSeed(seed)
+		_ = json.NewEncoder(&h).Encode([]any{crd.UID, crd.encrypted(), def.accepted, crd.Spec}) // it came from JSON
+		for _, schema := range crd.schemas {
+			_, _ = h.Write(schema) // it cannot fail
+		}
+		def.digest = max(h.Sum64(), 1)
+	}
+	cleanup := def.deleting && slices.Contains(crd.Finalizers, v1.CustomResourceCleanupFinalizer)
+	if cleanup || !crd.is(v1.NamesAccepted) {
+		def.pending = &pending{cleanup: cleanup, otherFinalizers: len(crd.Finalizers) > 1}
+		def.pending.current, def.pending.supersede = context.WithCancel(context.Background())
+		if c := apihelpers.FindCRDCondition(&crd.CustomResourceDefinition, v1.Terminating); c != nil {
+			def.pending.reason = c.Reason
+		}
+	}
+	return def
 }
 
 // cutSchemas takes the schemas out of a definition's compact JSON, and leaves in
@@ -96,23 +147,10 @@ func objectLength(text []byte) int {
 	return len(text)
 }
 
-// established reports whether def's kind is served. def may be nil.
-func (def *definition) established() bool {
-	return def != nil && apihelpers.IsCRDConditionTrue(&def.CustomResourceDefinition, v1.Established)
-}
-
-func (def *definition) needsNames() bool {
-	return !apihelpers.IsCRDConditionTrue(&def.CustomResourceDefinition, v1.NamesAccepted)
-}
-
-func (def *definition) needsCleanup() bool {
-	return def.DeletionTimestamp != nil && slices.Contains(def.Finalizers, v1.CustomResourceCleanupFinalizer)
-}
-
-// servesAs reports whether two revisions give the same catalog entry.
-func (def *definition) servesAs(other *definition) bool {
-	return def.established() && other.established() && def.UID == other.UID && def.encrypted == other.encrypted &&
-		reflect.DeepEqual(def.Status.AcceptedNames, other.Status.AcceptedNames) &&
-		reflect.DeepEqual(def.Spec, other.Spec) &&
-		slices.EqualFunc(def.schemas, other.schemas, (*schemaText).equal)
+// served returns the digest of def's catalog entry, or zero. def may be nil.
+func (def *definition) served() uint64 {
+	if def == nil {
+		return 0
+	}
+	return def.digest
 }

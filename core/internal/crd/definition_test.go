@@ -44,7 +44,7 @@ func TestDecodeDefinition_FindsTheSchemasThatAFullDecodeWould(t *testing.T) {
 		}
 		got := make([]map[string]any, len(def.schemas))
 		for i, text := range def.schemas {
-			if err := json.Unmarshal(text.data, &got[i]); err != nil {
+			if err := json.Unmarshal(text, &got[i]); err != nil {
 				t.Fatalf("%s: %v", body, err)
 			}
 		}

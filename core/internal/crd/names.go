@@ -27,7 +27,7 @@ func (d *Definitions) takenByOthers(crd *v1.CustomResourceDefinition) takenNames
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	for _, def := range d.known {
-		if names := &def.Status.AcceptedNames; def.Spec.Group == crd.Spec.Group && def.Name != crd.Name {
+		if names := &def.accepted; groupOf(def.name) == crd.Spec.Group && def.name != crd.Name {
 			taken.resources.Insert(names.Plural, names.Singular).Insert(names.ShortNames...)
 			taken.kinds.Insert(names.Kind, names.ListKind)
 		}

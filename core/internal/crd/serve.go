@@ -20,52 +20,50 @@ func (d *Definitions) apply(changes []mirror.Change) {
 	outdated := maps.Clone(d.refused) // what was in their way may have gone
 	groups := map[string]bool{}
 	for _, change := range changes {
-		old, def := d.lookup(change.ID), d.decode(change)
-		if def.servesAs(old) {
-			def.schemas = old.schemas // the entry holds these already
-		} else if def.established() || old.established() {
-			outdated[change.ID] = true
+		var def *definition
+		crd := d.decode(change)
+		if crd != nil {
+			def = crd.summary(change, d.seed)
+		}
+		if def.served() != d.lookup(change.ID).served() {
+			outdated[change.ID] = d.entry(crd)
 		}
 		d.remember(change.ID, def)
 		groups[groupOf(change.ID)] = true
 	}
-	d.publish(slices.Sorted(maps.Keys(outdated)))
-	select {
-	case d.unpacked <- struct{}{}:
-	default:
-	}
+	d.publish(outdated)
 
 	for _, change := range changes {
-		if def := d.lookup(change.ID); def != nil && def.needsCleanup() {
-			d.queue.Add(def.Name)
+		if def := d.lookup(change.ID); def != nil && def.pending != nil && def.pending.cleanup {
+			d.queue.Add(def.name)
 		}
 	}
 	for _, def := range d.known {
-		if groups[def.Spec.Group] && def.needsNames() {
-			d.queue.Add(def.Name)
+		if def.pending != nil && !def.pending.cleanup && groups[groupOf(def.name)] {
+			d.queue.Add(def.name)
 		}
 	}
 }
 
 // decode returns nil for a definition that is gone or unreadable.
-func (d *Definitions) decode(change mirror.Change) *definition {
+func (d *Definitions) decode(change mirror.Change) *decoded {
 	if change.Record == nil {
 		return nil
 	}
-	def, err := decodeDefinition(change.Record)
+	crd, err := decodeDefinition(change.Record)
 	if err != nil {
 		d.cfg.Log.Error("a CustomResourceDefinition is unreadable, and is not served", "name", change.ID, "error", err)
 	}
-	return def
+	return crd
 }
 
 func (d *Definitions) remember(name string, def *definition) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if old := d.known[name]; old != nil {
-		old.supersede()
-		delete(d.known, name)
+	if old := d.known[name]; old != nil && old.pending != nil {
+		old.pending.supersede()
 	}
+	delete(d.known, name)
 	if def != nil {
 		d.known[name] = def
 	}
@@ -73,52 +71,55 @@ func (d *Definitions) remember(name string, def *definition) {
 
 // publish replaces the catalog entries of the named definitions. One that
 // clashes with an installer's kind keeps no other from being served.
-func (d *Definitions) publish(names []string) {
-	if len(names) == 0 {
+func (d *Definitions) publish(named map[string]catalog.Entry) {
+	if len(named) == 0 {
 		return
 	}
-	entries := map[catalog.Source]catalog.Entry{}
-	for _, name := range names {
-		entries[source(name)] = d.entry(d.lookup(name))
+	entries := make(map[catalog.Source]catalog.Entry, len(named))
+	for name, entry := range named {
+		entries[source(name)] = entry
 	}
 	if d.cfg.Catalog.Set(entries) == nil {
 		clear(d.refused)
 		return
 	}
-	for _, name := range names {
-		err := d.cfg.Catalog.Set(map[catalog.Source]catalog.Entry{source(name): entries[source(name)]})
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		err := d.cfg.Catalog.Set(map[catalog.Source]catalog.Entry{source(name): named[name]})
 		if err == nil {
 			delete(d.refused, name)
-		} else if !d.refused[name] {
-			d.refused[name] = true
+			continue
+		}
+		if _, logged := d.refused[name]; !logged {
 			d.cfg.Log.Error("a CustomResourceDefinition is not served", "name", name, "error", err)
 		}
+		d.refused[name] = named[name]
 	}
 }
 
 func source(name string) catalog.Source { return catalog.Source{Origin: catalog.CRD, Name: name} }
 
-func (d *Definitions) entry(def *definition) catalog.Entry {
-	if !def.established() {
+// entry returns what crd, which may be nil, has the catalog serve.
+func (d *Definitions) entry(crd *decoded) catalog.Entry {
+	if crd == nil || !crd.is(v1.Established) {
 		return catalog.Entry{}
 	}
-	names := def.Status.AcceptedNames
+	names := crd.Status.AcceptedNames
 	resource := installers.Resource{
-		Group: def.Spec.Group, Kind: names.Kind, ListKind: names.ListKind, Plural: names.Plural, Singular: names.Singular,
+		Group: crd.Spec.Group, Kind: names.Kind, ListKind: names.ListKind, Plural: names.Plural, Singular: names.Singular,
 		ShortNames: names.ShortNames, Categories: names.Categories,
-		Namespaced: def.Spec.Scope == v1.NamespaceScoped, Encrypted: def.encrypted,
+		Namespaced: crd.Spec.Scope == v1.NamespaceScoped, Encrypted: crd.encrypted(),
 	}
-	for i, v := range def.Spec.Versions {
-		described := describeVersion(&v, def.schemas[i])
+	for i, v := range crd.Spec.Versions {
+		described := describeVersion(&v, d.packer.hold(crd.schemas[i]))
 		if v.Deprecated {
-			described.Deprecation = deprecation(&def.Spec, &v)
+			described.Deprecation = deprecation(&crd.Spec, &v)
 		}
 		if v.Storage {
 			resource.StorageVersion = v.Name
 		}
 		resource.Versions = append(resource.Versions, described)
 	}
-	if config := conversionWebhook(&def.Spec); config != nil {
+	if config := conversionWebhook(&crd.Spec); config != nil {
 		resource.Hooks.Convert = conversion.New(d.cfg.Caller, config).Convert
 	}
 	return catalog.Entry{Resources: []installers.Resource{resource}}

@@ -43,12 +43,12 @@ func (d *Definitions) gate(_ context.Context, w *registry.Write) error {
 	}
 	switch def := d.lookup(resource.Source.Name); {
 	// The definition may have been deleted, and made anew, since the request came.
-	case !def.established() || def.Spec.Names.Kind != resource.Kind || (def.Spec.Scope == v1.NamespaceScoped) != resource.Namespaced:
+	case def.served() == 0 || def.kind != resource.Kind || def.namespaced != resource.Namespaced:
 		return apierrors.NewNotFound(v1.Resource("customresourcedefinitions"), resource.Source.Name)
-	case def.DeletionTimestamp != nil:
+	case def.deleting:
 		return apierrors.NewForbidden(resource.GroupResource(), w.Object.GetName(), errTerminating)
 	default:
-		w.View.Require(key(def.Name), def.version)
+		w.View.Require(key(def.name), def.version)
 		return nil
 	}
 }

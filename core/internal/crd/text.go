@@ -5,82 +5,82 @@ import (
 	"compress/flate"
 	"context"
 	"io"
-	"maps"
-	"slices"
 	"sync"
 )
 
-// schemaText is a schema as JSON. It is nearly all that an unused definition costs, and
+// schemaText is a schema as JSON. It is most of what an unused definition costs, and
 // shrinks severalfold, so it is compressed as soon as there is time.
 type schemaText struct {
+	mu   sync.Mutex
+	data []byte
+	// size is that of the JSON once data is compressed, and zero before.
 	size int
-
-	mu     sync.Mutex
-	data   []byte
-	packed bool
-}
-
-func newSchemaText(text []byte) *schemaText {
-	return &schemaText{size: len(text), data: bytes.Clone(text)}
 }
 
 // read returns the JSON, which must not be changed.
 func (t *schemaText) read() ([]byte, error) {
 	t.mu.Lock()
-	data, packed := t.data, t.packed
+	data, size := t.data, t.size
 	t.mu.Unlock()
-	if !packed {
+	if size == 0 {
 		return data, nil
 	}
-	text := make([]byte, t.size)
+	text := make([]byte, size)
 	_, err := io.ReadFull(flate.NewReader(bytes.NewReader(data)), text)
 	return text, err
 }
 
-func (t *schemaText) equal(other *schemaText) bool {
-	if t.size != other.size {
-		return false
-	}
-	a, errA := t.read()
-	b, errB := other.read()
-	return errA == nil && errB == nil && bytes.Equal(a, b)
-}
-
-// pack calls compressor only if there is work for it.
-func (t *schemaText) pack(compressor func() *flate.Writer) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.packed {
-		return
-	}
+func (t *schemaText) pack(w *flate.Writer) {
 	var buf bytes.Buffer
-	w := compressor()
 	w.Reset(&buf)
 	if _, err := w.Write(t.data); err == nil && w.Close() == nil {
-		t.data, t.packed = bytes.Clone(buf.Bytes()), true
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.data, t.size = bytes.Clone(buf.Bytes()), len(t.data)
 	}
 }
 
-// packSchemas compresses the schemas of new definitions until ctx ends, so that neither
-// a start nor a write waits for it.
-func (d *Definitions) packSchemas(ctx context.Context) error {
+// packer compresses schemas in the background, so that neither a start nor a write
+// waits for that.
+type packer struct {
+	wake chan struct{}
+
+	mu      sync.Mutex
+	waiting []*schemaText
+}
+
+func newPacker() *packer { return &packer{wake: make(chan struct{}, 1)} }
+
+// hold returns a copy of text.
+func (p *packer) hold(text []byte) *schemaText {
+	t := &schemaText{data: bytes.Clone(text)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = append(p.waiting, t)
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+	return t
+}
+
+func (p *packer) run(ctx context.Context) error {
 	for {
 		select {
-		case <-d.unpacked:
+		case <-p.wake:
 		case <-ctx.Done():
 			return nil
 		}
-		d.mu.RLock()
-		known := slices.Collect(maps.Values(d.known))
-		d.mu.RUnlock()
-		compressor := sync.OnceValue(func() *flate.Writer { // it takes a megabyte
-			w, _ := flate.NewWriter(nil, flate.BestSpeed) // the level is valid
-			return w
-		})
-		for i := 0; i < len(known) && ctx.Err() == nil; i++ {
-			for _, text := range known[i].schemas {
-				text.pack(compressor)
-			}
+		p.mu.Lock()
+		texts := p.waiting
+		p.waiting = nil
+		p.mu.Unlock()
+		w, err := flate.NewWriter(nil, flate.BestSpeed) // not kept, since it takes a megabyte
+		if err != nil {
+			return err
+		}
+		for i := 0; i < len(texts) && ctx.Err() == nil; i++ {
+			texts[i].pack(w)
 		}
 	}
 }

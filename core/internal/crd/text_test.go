@@ -1,26 +1,31 @@
 package crd
 
 import (
-	"compress/flate"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
-func TestSchemaText_ReadsTheSameOncePacked(t *testing.T) {
-	w, err := flate.NewWriter(nil, flate.BestSpeed)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, want := range []string{`{}`, `{"description":"` + strings.Repeat("wörds ", 50_000) + `"}`} {
-		text := newSchemaText([]byte(want))
-		for range 2 {
-			text.pack(func() *flate.Writer { return w })
+func TestPacker_ShrinksWhatReadsTheSame(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPacker()
+		want := `{"description":"` + strings.Repeat("wörds ", 50_000) + `"}`
+		expect := func(text *schemaText) {
+			t.Helper()
 			if got, err := text.read(); err != nil || string(got) != want {
 				t.Errorf("read = %.40q, %v; want %.40q", got, err, want)
 			}
 		}
-		if !text.equal(newSchemaText([]byte(want))) || text.equal(newSchemaText([]byte("["+want[1:]))) {
-			t.Errorf("%.40q is not equal to itself alone", want)
+		early := p.hold([]byte(want))
+		expect(early)
+		go func() { _ = p.run(t.Context()) }()
+		synctest.Wait()
+		late := p.hold([]byte(want))
+		synctest.Wait()
+		for _, text := range []*schemaText{early, late} {
+			if expect(text); len(text.data) > len(want)/10 {
+				t.Errorf("%d bytes are held for %d", len(text.data), len(want))
+			}
 		}
-	}
+	})
 }

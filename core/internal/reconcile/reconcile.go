@@ -71,7 +71,10 @@ func (r *Reconciler) Run(ctx context.Context) error {
 				queue := queueOf(resource.Collection)
 				running.Go(func() { r.feed(ctx, resource, queue) })
 			} else if resource.Source.Origin != catalog.BuiltIn {
-				running.Go(func() { r.persist(ctx, resource, r.release) })
+				running.Go(func() {
+					defer stop()
+					r.persist(ctx, resource, r.release)
+				})
 			}
 		}
 		select {
