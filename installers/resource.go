@@ -133,7 +133,7 @@ type Version struct {
 // Format says what an object may hold.
 type Format struct {
 	// Schema returns a structural OpenAPI v3 schema as JSON, like the one in a
-	// CustomResourceDefinition. It is not called until it is needed.
+	// CustomResourceDefinition. It is called when needed, and must not change its answer.
 	Schema func() ([]byte, error)
 	// Native, if set, takes the schema's place in pruning and validation.
 	Native *Native
