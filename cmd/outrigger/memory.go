@@ -15,7 +15,7 @@ const (
 	headroom = 16 << 20
 	// A server that allocates less than trickle in lull has come to rest.
 	lull    = 2 * time.Second
-	trickle = 1 << 20
+	trickle = 256 << 10
 
 	// The runtime's own GOGC, and the heap below which that collects nothing.
 	defaultPercent = 100
