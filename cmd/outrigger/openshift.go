@@ -13,6 +13,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift"
 	"github.com/outrigger-project/outrigger/installers/openshift/oauth"
+	"github.com/outrigger-project/outrigger/installers/openshift/routes"
 	"github.com/outrigger-project/outrigger/plugins"
 )
 
@@ -27,6 +28,7 @@ func (s *openshiftSettings) register(set *pflag.FlagSet) {
 	set.StringVar(&s.Login.HTPasswdFile, "htpasswd-file", "", "a `file` of the names and bcrypt hashes that oc login accepts")
 	set.StringVar(&a.Projects.RequestTemplate, "project-request-template", "", "the `namespace/name` of the Template that requested projects are made from")
 	set.StringVar(&a.Projects.RequestMessage, "project-request-message", "", "the `text` for users who may not request a project")
+	set.StringVar(&a.Routes.Subdomain, "route-subdomain", routes.DefaultSubdomain, "the `domain` below which routes are given their hosts")
 	set.BoolVar(&a.Bootstrap.AnonymousWebhooks, "anonymous-webhooks", false, "let build webhooks be called with their secret alone")
 	set.BoolVar(&a.Legacy.DisableOAPI, "disable-oapi", false, "leave out the old paths below /oapi")
 	set.BoolVar(&a.Legacy.DisableOSAPI, "disable-osapi", false, "leave out the old paths below /osapi")
@@ -39,6 +41,9 @@ func (s *openshiftSettings) complete() (err error) {
 	}
 	if err := s.Areas.Projects.Validate(); err != nil {
 		return fmt.Errorf("--project-request-template: %w", err)
+	}
+	if err := s.Areas.Routes.Validate(); err != nil {
+		return fmt.Errorf("--route-subdomain: %w", err)
 	}
 	if s.Login.HTPasswdFile != "" { // the plugin has a working directory of its own
 		s.Login.HTPasswdFile, err = filepath.Abs(s.Login.HTPasswdFile)

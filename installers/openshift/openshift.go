@@ -6,11 +6,14 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/authorization"
 	"github.com/outrigger-project/outrigger/installers/openshift/bootstrap"
+	"github.com/outrigger-project/outrigger/installers/openshift/deployments"
 	"github.com/outrigger-project/outrigger/installers/openshift/identity"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 	"github.com/outrigger-project/outrigger/installers/openshift/legacy"
+	"github.com/outrigger-project/outrigger/installers/openshift/network"
 	"github.com/outrigger-project/outrigger/installers/openshift/oauth"
 	"github.com/outrigger-project/outrigger/installers/openshift/projects"
+	"github.com/outrigger-project/outrigger/installers/openshift/routes"
 )
 
 // Config holds the settings of each area. The zero value works. It reaches the
@@ -18,6 +21,7 @@ import (
 type Config struct {
 	Bootstrap bootstrap.Config
 	Projects  projects.Config
+	Routes    routes.Config
 	Legacy    legacy.Config
 }
 
@@ -30,6 +34,9 @@ func New(cfg Config) installers.APIInstaller {
 		oauth.New(),
 		authorization.New(),
 		projects.New(cfg.Projects),
+		routes.New(cfg.Routes),
+		deployments.New(),
+		network.New(),
 		legacy.New(cfg.Legacy),
 	)
 }

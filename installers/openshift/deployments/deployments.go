@@ -1,0 +1,74 @@
+// Package deployments serves OpenShift's DeploymentConfigs. It follows their
+// triggers, and records each version as a ReplicationController, so it needs the
+// workloads installer beside it. It runs no pods.
+package deployments
+
+import (
+	"context"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+)
+
+const group = "apps"
+
+// New returns the installer.
+func New() installers.APIInstaller {
+	return installers.APIInstallFunc(install)
+}
+
+func install(_ context.Context, c *installers.Container) ([]string, error) {
+	a := actions{c.Client}
+	stored := configs().Stored(kit.Hooks[config]{Default: setDefaults, Validate: validate})
+	stored.Conventions.StatusOnUpdate = true
+	stored.Versions[0].Status = true
+	stored.Versions[0].Scale = &installers.Scale{SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.replicas", LabelSelectorPath: ".spec.selector"}
+	stored.Subresources = []installers.Subresource{
+		rolloutRequests().Subresource("instantiate", installers.Storage{Create: kit.Write(a.instantiate), DryRun: true}),
+		rollbacks().Subresource("rollback", installers.Storage{Create: kit.Write(a.rollBack), DryRun: true}),
+		{Name: "log", Storage: installers.Storage{Connect: http.HandlerFunc(serveLog)}},
+	}
+	generated := kit.Kind[config]{Group: group, Name: "DeploymentConfig", Plural: "generatedeploymentconfigs", Namespaced: true, Columns: configs().Columns}.
+		Virtual(installers.Storage{Get: kit.Get(a.generate)})
+	generated.Singular = "generatedeploymentconfig"
+	byController := rollbacks().Virtual(installers.Storage{Create: kit.Write(a.rollBackTo), DryRun: true})
+	stored.Roles, generated.Roles, byController.Roles = installers.RoleView, installers.RoleView, installers.RoleView
+
+	k := &keeper{client: c.Client}
+	c.Observers = append(c.Observers,
+		installers.Observer{Name: "deployment configs", Resource: configs().GVR(), Changed: k.configChanged},
+		installers.Observer{
+			Name: "rollouts", Resource: corev1.SchemeGroupVersion.WithResource("replicationcontrollers"), Labels: configLabel, Changed: k.rolloutChanged,
+		},
+		installers.Observer{
+			Name: "deployment triggers", Changed: k.streamChanged,
+			Resource: schema.GroupVersionResource{Group: imagestream.Group, Version: kit.Version, Resource: "imagestreams"},
+		})
+	// Of two resources of one kind, clients take the later.
+	return kit.Add(c, generated, stored, byController)
+}
+
+func configs() kit.Kind[config] {
+	return kit.Kind[config]{
+		Group: group, Name: "DeploymentConfig", ShortNames: []string{"dc"}, Categories: []string{"all"}, Namespaced: true,
+		Columns: []installers.Column{
+			{Name: "Revision", Type: "integer", JSONPath: ".status.latestVersion"},
+			{Name: "Desired", Type: "integer", JSONPath: ".spec.replicas"},
+			{Name: "Current", Type: "integer", JSONPath: ".status.updatedReplicas"},
+			{Name: "Triggered By", Type: "string", Expression: `self.spec.triggers.filter(t, t.type == 'ConfigChange' || t.imageChangeParams.?automatic.orValue(false))
+				.map(t, t.type == 'ConfigChange' ? 'config' : 'image(' + t.imageChangeParams.from.name + ')').join(',')`},
+		},
+	}
+}
+
+// serveLog refuses, since an empty log would pass for that of a quiet pod.
+func serveLog(w http.ResponseWriter, _ *http.Request) {
+	request.Fail(w, apierrors.NewBadRequest("there is no log, since this server runs no pods; oc rollout history and oc describe show what came of each rollout"))
+}
