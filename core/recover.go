@@ -36,7 +36,7 @@ func (s *Server) openUpkeep(context.Context) error {
 		return nil
 	}
 	s.followers = append(s.followers, s.stopAtDamage, func(ctx context.Context) error {
-		s.local.KeepSnapshots(ctx)
+		s.local.KeepSnapshots(ctx, s.cfg.ShutdownTimeout/4)
 		return nil
 	})
 	if recovery := s.local.Status().Recovery; recovery != "" {

@@ -74,3 +74,16 @@ func BenchmarkStore_CommitTo1000Watchers(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkOpen reports the cost of checking every page of 100,000 records of 1 kB.
+func BenchmarkOpen(b *testing.B) {
+	path := newPath(b)
+	s := open(b, path, Options{})
+	s.db.NoSync = true
+	fill(b, s, 100_000, 1000)
+	b.SetBytes(s.Status().Used)
+	check(b, s.Close())
+	for b.Loop() {
+		check(b, must(Open(path, Options{})).Close())
+	}
+}

@@ -136,7 +136,7 @@ func (s *Store) commit(group []*transaction) error {
 	if err := s.reserve(len(group)); err != nil {
 		return err
 	}
-	all := demand{essential: true}
+	all := demand{essential: len(group) == 1} // the reserve is sized for one at a time
 	for _, t := range group {
 		all = demand{longest: max(all.longest, t.longest), essential: all.essential && t.essential}
 	}

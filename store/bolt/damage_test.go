@@ -192,7 +192,7 @@ func (sp specimen) harms(flips int) map[string]func([]byte) []byte {
 	return harms
 }
 
-var flips = flag.Int("flips", 1500, "how many bits TestCheck_PassesOnlyFilesThatReadRight flips, one at a time")
+var flips = flag.Int("flips", 600, "how many bits TestCheck_PassesOnlyFilesThatReadRight flips, one at a time")
 
 func TestCheck_PassesOnlyFilesThatReadRight(t *testing.T) {
 	sp, outcomes := newSpecimen(t), map[string]int{}

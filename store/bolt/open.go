@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
+	"github.com/outrigger-project/outrigger/store/bolt/internal/disk"
 	"github.com/outrigger-project/outrigger/store/internal/feed"
 )
 
@@ -75,6 +76,8 @@ func (s *Store) open() (err error) {
 	if err := guard(func() error { return s.load(v) }); err != nil {
 		return err
 	}
+	disk.FillHoles(s.file)
+	s.replenish(demand{})
 	return s.settleBase(v.doubt)
 }
 

@@ -55,9 +55,18 @@ func cramped(err error) bool {
 func (s *Store) ceiling(d demand) int64 {
 	// A deletion rewrites a leaf of up to five records, and copies one to history.
 	// Every commit rewrites the freelist.
-	size, limit := s.size.Load(), s.opts.limit()
-	reserve := minReserve + 6*int64(max(s.longest, d.longest)) + size/256
-	return min(size-reserve, limit-min(reserve, limit/4))
+	size := min(s.size.Load(), s.opts.limit())
+	return size - (minReserve + 6*int64(max(s.longest, d.longest)) + size/256)
+}
+
+// replenish restores the end of the file, if the disk allows. Without it, the reserve
+// is only free pages, which may lie too scattered for a large record.
+func (s *Store) replenish(d demand) {
+	for int64(s.last.Load().meta.Pages)*pageSize > s.ceiling(d) && !s.roomless(courtesy) {
+		if s.grow(s.opts.limit(), courtesy) != nil {
+			return
+		}
+	}
 }
 
 // place commits change, after finding room for it: on the disk, then at the cost of
@@ -65,13 +74,8 @@ func (s *Store) ceiling(d demand) int64 {
 func (s *Store) place(d demand, change func(*bbolt.Tx) (state, error)) error {
 	var err, want error
 	for {
-		// While the end of the file is too short, free pages are all the reserve there is.
+		s.replenish(d)
 		ceiling, last := s.ceiling(d), s.last.Load()
-		if int64(last.meta.Pages)*pageSize > ceiling && !s.roomless(courtesy) {
-			if want = s.grow(s.opts.limit(), courtesy); want == nil {
-				continue
-			}
-		}
 		err = s.update(ceiling, func(tx *bbolt.Tx) (state, error) {
 			st, err := change(tx)
 			if err == nil && (last.used > ceiling || last.used+slack > ceiling && s.short.Load() != nil) {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/outrigger-project/outrigger/store"
@@ -82,4 +84,34 @@ func TestStore_UnderALoweredLimitOnlyShrinks(t *testing.T) {
 		commit(t, s, drop(nth(i)))
 	}
 	commit(t, s, put("b", store.Absent, ""))
+}
+
+// On a full disk the file could not pass its size, so here it must not need to.
+func TestStore_KeepsRoomForDeletionsOfAnySize(t *testing.T) {
+	for _, size := range []int{2000, 30_000, 120_000} {
+		random := rand.New(rand.NewPCG(3, uint64(size)))
+		s := open(t, newPath(t), Options{MaxSize: MinSize})
+		s.db.NoSync = true
+		var ids []string
+		for round := range 4 {
+			ids = append(ids, brim(t, s, random, size)...)
+			random.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+			kept := len(ids) * (3 - round) / 4
+			for chunk := range slices.Chunk(ids[kept:], 16) {
+				var deleters sync.WaitGroup
+				for _, id := range chunk {
+					deleters.Go(func() {
+						if err := second(s.Commit(t.Context(), []store.Op{drop(id)})); err != nil {
+							t.Error(err)
+						}
+					})
+				}
+				deleters.Wait()
+			}
+			ids = ids[:kept]
+		}
+		if st := s.Status(); st.Size != MinSize || st.Records != 0 {
+			t.Errorf("with records of %d bytes, the status is %+v", size, st)
+		}
+	}
 }

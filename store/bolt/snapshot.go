@@ -22,8 +22,6 @@ const (
 	// can be saved up.
 	snapshotBudget = 64 << 20
 	snapshotCredit = time.Hour
-	// partingTime is how long a snapshot may delay a stop.
-	partingTime = 500 * time.Millisecond
 )
 
 // snapshotState is the last good snapshot, if there is one, and the last attempt.
@@ -58,8 +56,8 @@ func findSnapshot(path string) *snapshotState {
 
 // KeepSnapshots takes a snapshot Options.SnapshotInterval after the first change that
 // the last one lacks, or later if the budget says so. When ctx ends it takes another,
-// if that is quick. While nothing changes it neither writes nor wakes.
-func (s *Store) KeepSnapshots(ctx context.Context) {
+// if it can within parting. While nothing changes it neither writes nor wakes.
+func (s *Store) KeepSnapshots(ctx context.Context, parting time.Duration) {
 	if s.opts.SnapshotInterval == 0 {
 		return
 	}
@@ -76,7 +74,7 @@ func (s *Store) KeepSnapshots(ctx context.Context) {
 		paidUntil = paidUntil.Add(time.Duration(float64(written) / snapshotBudget * float64(24*time.Hour)))
 	}
 	if s.snapshot.Load().version != s.hub.Version() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTime)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), parting)
 		defer cancel()
 		s.trySnapshot(ctx)
 	}

@@ -22,7 +22,7 @@ import (
 func keep(t *testing.T, s *Store) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { s.KeepSnapshots(ctx) })
+	running.Go(func() { s.KeepSnapshots(ctx, time.Second) })
 	stop = func() { cancel(); running.Wait() }
 	t.Cleanup(stop)
 	return stop

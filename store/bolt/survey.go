@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/outrigger-project/outrigger/store"
@@ -57,14 +56,23 @@ func surveyFile(file *os.File) (*survey, error) {
 	if err != nil {
 		return nil, diagnose(err)
 	}
-	// Cheap flash is many times faster in sequence than in the order of a tree.
-	const readAhead = 64 << 20
-	_, _ = io.Copy(io.Discard, io.NewSectionReader(file, 0, min(int64(meta.Pages)*pageSize, readAhead))) // the survey names a bad page
+	readAhead(file, int64(meta.Pages)*pageSize)
 	v, err := newSurvey(file, meta)
 	if err == nil && fellBack {
 		v.doubt = "a meta page is damaged, so the last commit may be lost"
 	}
 	return v, err
+}
+
+// readAhead fills the page cache with the start of a file, since cheap flash is many
+// times faster in sequence than in the order of a tree.
+func readAhead(file *os.File, size int64) {
+	buffer := make([]byte, min(size, 128<<10))
+	for at := int64(0); at < min(size, 64<<20); at += int64(len(buffer)) {
+		if _, err := file.ReadAt(buffer, at); err != nil {
+			return // the survey names a bad page
+		}
+	}
 }
 
 // newSurvey reads only as far as the format and the counters.

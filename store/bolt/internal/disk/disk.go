@@ -36,6 +36,14 @@ func Extend(file *os.File, from, to int64) error {
 	return nil
 }
 
+// FillHoles gives a file the blocks that a sparse copy has left out, if it can.
+func FillHoles(file *os.File) {
+	var stat unix.Stat_t
+	if unix.Fstat(int(file.Fd()), &stat) == nil && stat.Blocks*512 < stat.Size {
+		_, _ = allocate(file, 0, stat.Size) // without them, a write says that the disk is full
+	}
+}
+
 // Sparing returns a writer to file that fails with ENOSPC before the disk gets tight.
 // It leaves a twentieth of the disk, but from 1 to 256 MiB.
 func Sparing(file *os.File) io.Writer { return sparing{file} }
