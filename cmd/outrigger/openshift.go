@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,8 @@ func (s *openshiftSettings) register(set *pflag.FlagSet) {
 	set.StringVar(&a.Projects.RequestTemplate, "project-request-template", "", "the `namespace/name` of the Template that requested projects are made from")
 	set.StringVar(&a.Projects.RequestMessage, "project-request-message", "", "the `text` for users who may not request a project")
 	set.StringVar(&a.Routes.Subdomain, "route-subdomain", routes.DefaultSubdomain, "the `domain` below which routes are given their hosts")
+	set.StringVar(&a.Images.DefaultRegistry, "default-registry", "",
+		"the `host:port` of the registry for image streams (default $OPENSHIFT_DEFAULT_REGISTRY, or else the Service default/docker-registry)")
 	set.BoolVar(&a.Bootstrap.AnonymousWebhooks, "anonymous-webhooks", false, "let build webhooks be called with their secret alone")
 	set.BoolVar(&a.Legacy.DisableOAPI, "disable-oapi", false, "leave out the old paths below /oapi")
 	set.BoolVar(&a.Legacy.DisableOSAPI, "disable-osapi", false, "leave out the old paths below /osapi")
@@ -44,6 +47,14 @@ func (s *openshiftSettings) complete() (err error) {
 	}
 	if err := s.Areas.Routes.Validate(); err != nil {
 		return fmt.Errorf("--route-subdomain: %w", err)
+	}
+	origin := "--default-registry"
+	if s.Areas.Images.DefaultRegistry == "" { // the plugin inherits no environment
+		origin = "OPENSHIFT_DEFAULT_REGISTRY"
+		s.Areas.Images.DefaultRegistry = os.Getenv(origin)
+	}
+	if err := s.Areas.Images.Validate(); err != nil {
+		return fmt.Errorf("%s: %w", origin, err)
 	}
 	if s.Login.HTPasswdFile != "" { // the plugin has a working directory of its own
 		s.Login.HTPasswdFile, err = filepath.Abs(s.Login.HTPasswdFile)

@@ -6,14 +6,17 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/authorization"
 	"github.com/outrigger-project/outrigger/installers/openshift/bootstrap"
+	"github.com/outrigger-project/outrigger/installers/openshift/builds"
 	"github.com/outrigger-project/outrigger/installers/openshift/deployments"
 	"github.com/outrigger-project/outrigger/installers/openshift/identity"
+	"github.com/outrigger-project/outrigger/installers/openshift/images"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 	"github.com/outrigger-project/outrigger/installers/openshift/legacy"
 	"github.com/outrigger-project/outrigger/installers/openshift/network"
 	"github.com/outrigger-project/outrigger/installers/openshift/oauth"
 	"github.com/outrigger-project/outrigger/installers/openshift/projects"
 	"github.com/outrigger-project/outrigger/installers/openshift/routes"
+	"github.com/outrigger-project/outrigger/installers/openshift/templates"
 )
 
 // Config holds the settings of each area. The zero value works. It reaches the
@@ -22,6 +25,8 @@ type Config struct {
 	Bootstrap bootstrap.Config
 	Projects  projects.Config
 	Routes    routes.Config
+	Images    images.Config
+	Builds    builds.Config
 	Legacy    legacy.Config
 }
 
@@ -34,7 +39,10 @@ func New(cfg Config) installers.APIInstaller {
 		oauth.New(),
 		authorization.New(),
 		projects.New(cfg.Projects),
+		templates.New(),
 		routes.New(cfg.Routes),
+		images.New(cfg.Images),
+		builds.New(cfg.Builds),
 		deployments.New(),
 		network.New(),
 		legacy.New(cfg.Legacy),

@@ -4,33 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
 // Client returns a client for image streams.
 func Client(c *installers.Client) installers.ResourceClient[ImageStream] {
 	return installers.For[ImageStream](c, APIVersion, "imagestreams")
-}
-
-// Follow calls changed for each stream that exists, and then whenever one is
-// written, until ctx ends or changed fails.
-func Follow(ctx context.Context, c *installers.Client, changed func(namespace, stream string) error) error {
-	return Client(c).Watch(ctx, func(change watch.EventType, s *ImageStream) error {
-		if change == watch.Deleted {
-			return nil
-		}
-		return changed(s.Namespace, s.Name)
-	})
 }
 
 // StreamOf returns the stream that a reference made in namespace points into.
@@ -84,20 +72,13 @@ func Resolve(ctx context.Context, c *installers.Client, namespace, serviceAccoun
 
 // MayPull returns a Forbidden error unless user may use a stream's images.
 func MayPull(ctx context.Context, c *installers.Client, user *request.User, namespace, stream string) error {
-	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: user.Name, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "get", Group: Group, Resource: "imagestreams", Subresource: "layers", Namespace: namespace, Name: stream,
-		},
-	}}
-	for key, values := range user.Extra {
-		review.Spec.Extra[key] = values
+	allowed, err := kit.May(ctx, c, user, authorizationv1.ResourceAttributes{
+		Verb: "get", Group: Group, Resource: "imagestreams", Subresource: "layers", Namespace: namespace, Name: stream,
+	})
+	if err != nil {
+		return err
 	}
-	review.APIVersion, review.Kind = "authorization.k8s.io/v1", "SubjectAccessReview"
-	if err := c.Call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/subjectaccessreviews", review, review); err != nil {
-		return fmt.Errorf("ask whether %s may pull from %s/%s: %w", user.Name, namespace, stream, err)
-	}
-	if !review.Status.Allowed {
+	if !allowed {
 		return apierrors.NewForbidden(schema.GroupResource{Group: Group, Resource: "imagestreams"}, stream,
 			fmt.Errorf("%s cannot get imagestreams/layers in the namespace %q; the role system:image-puller there allows it", user.Name, namespace))
 	}

@@ -1,5 +1,5 @@
-// Package imagestream holds the kind ImageStream, resolves references to its
-// tags, and follows its changes, for the areas that are triggered by images.
+// Package imagestream holds the kind ImageStream and resolves references to its
+// tags, for the areas that are triggered by images.
 package imagestream
 
 import (
@@ -54,7 +54,7 @@ type SpecTag struct {
 	From            *corev1.ObjectReference `json:"from,omitempty" doc:"An ImageStreamTag, an ImageStreamImage or a DockerImage."`
 	Reference       bool                    `json:"reference,omitempty" doc:"Records a DockerImage as it is written, with no import."`
 	Generation      *int64                  `json:"generation,omitempty" doc:"The stream's generation when the tag last changed. Send 0 to resolve it again."`
-	ImportPolicy    ImportPolicy            `json:"importPolicy,omitempty"`
+	ImportPolicy    ImportPolicy            `json:"importPolicy,omitzero"`
 	ReferencePolicy ReferencePolicy         `json:"referencePolicy,omitempty"`
 }
 
