@@ -77,7 +77,7 @@ func (s *Server) serve(ctx context.Context) error {
 
 func (s *Server) bootstrap(ctx context.Context) error {
 	ctx = store.WithReserve(ctx) // or a full store could never be cleaned up
-	var group errgroup.Group // side by side, so that they can share a commit
+	var group errgroup.Group     // side by side, so that they can share a commit
 	group.Go(func() error { return namespaces.Bootstrap(ctx, s.registry) })
 	group.Go(func() error { return s.authorizer.Bootstrap(ctx) })
 	return group.Wait()
@@ -120,7 +120,7 @@ func (s *Server) complete(ctx context.Context) error {
 	loops := []controller.Loop{s.compare, s.controllers.run}
 	if s.manifests != nil {
 		if s.manifests.Apply(ctx); ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // a shutdown is no failure
 		}
 		loops = append(loops, s.manifests.Retry)
 	}

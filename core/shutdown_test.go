@@ -169,7 +169,7 @@ func (s *stage) send(client *http.Client, method, query, body string, delay time
 func (s *stage) watch(client *http.Client, count int) (wait func() error) {
 	ends := make(chan error, count)
 	for range count {
-		resp, err := s.send(client, http.MethodGet, "?watch=true", "", 0)
+		resp, err := s.send(client, http.MethodGet, "?watch=true", "", 0) //nolint:bodyclose // its reader closes it
 		if err == nil && resp.StatusCode != http.StatusOK {
 			err = errors.New(resp.Status)
 		}

@@ -9,15 +9,15 @@ import (
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/settings"
 )
 
-// exitStatus is the error of a command that has said all that there is to say.
-type exitStatus int
+// exitError is the exit status of a command that has said all that there is to say.
+type exitError int
 
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
 // fail says why a command has failed, and returns its exit status. That takes one line,
 // unless it is a list of mistakes.
 func fail(stderr io.Writer, err error) int {
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, ok := errors.AsType[exitError](err); ok {
 		return int(status)
 	}
 	text := err.Error()

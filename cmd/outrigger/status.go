@@ -17,8 +17,8 @@ import (
 
 // Beside 0, and 1 for a server that could not be asked. 3 is systemctl's too.
 const (
-	exitProblems   exitStatus = 2
-	exitNotRunning exitStatus = 3
+	exitProblems   = 2
+	exitNotRunning = 3
 )
 
 func statusCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func statusCommand() *cobra.Command {
 		switch {
 		case errors.Is(err, core.ErrNotRunning):
 			fail(cmd.ErrOrStderr(), err)
-			return exitNotRunning
+			return exitError(exitNotRunning)
 		case err != nil:
 			return err
 		case *asJSON:
@@ -45,7 +45,7 @@ func statusCommand() *cobra.Command {
 		}
 		for _, part := range parts {
 			if err == nil && len(part.Problems) > 0 {
-				return exitProblems
+				return exitError(exitProblems)
 			}
 		}
 		return err

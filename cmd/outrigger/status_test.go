@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,7 +22,7 @@ func expectStatus(t *testing.T, dataDir string, want int, lines ...string) {
 		output, status := outrigger(t, "status", "--data-dir", dataDir)
 		for _, line := range lines {
 			if status != want || !regexp.MustCompile(`(?m)^`+line).MatchString(output) {
-				return errors.New(exitStatus(status).Error() + ", want " + exitStatus(want).Error() + " and " + line + " in:\n" + output)
+				return fmt.Errorf("exit status %d, want %d and %s in:\n%s", status, want, line, output)
 			}
 		}
 		return nil

@@ -52,7 +52,9 @@ func (s *Server) Listen() error {
 		err = os.Rename(made, s.path())
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("create %s: %w", s.path(), err), s.listener.Close())
+		err = errors.Join(fmt.Errorf("create %s: %w", s.path(), err), s.listener.Close())
+		s.listener = nil // what is in its place is not ours to remove
+		return err
 	}
 	return nil
 }

@@ -17,7 +17,8 @@ func TestProbing_HasTheKernelGiveUpAfterAMinute(t *testing.T) {
 	conn, err := probing{listener}.Accept()
 	must(t, err)
 	defer conn.Close()
-	file, err := conn.(*net.TCPConn).File()
+	socket, _ := conn.(*net.TCPConn)
+	file, err := socket.File()
 	must(t, err)
 	defer file.Close()
 

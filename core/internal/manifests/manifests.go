@@ -108,8 +108,9 @@ func summaryKey() store.Key { return store.Key{Collection: collection, ID: "fold
 func (a *Applier) pass(ctx context.Context) (applied int, _ []problem) {
 	folder := readFolder(a.cfg.Dir)
 	sum := folder.sum()
+	intact := a.dropDamaged(ctx)
 	last, version, err := load[summary](ctx, a.cfg.Store, summaryKey())
-	if err == nil && last.Sum == sum {
+	if err == nil && intact && last.Sum == sum {
 		return last.Objects, folder.unread
 	}
 	// From here on it is untrue, also for a firmware that is rolled back.
@@ -127,6 +128,18 @@ func (a *Applier) pass(ctx context.Context) (applied int, _ []problem) {
 		_ = a.commit(ctx, store.Op{Action: store.Put, Key: summaryKey(), Value: store.Value{Body: body}}) // without it, the next start is only slower
 	}
 	return len(all) - len(failures), problems
+}
+
+// dropDamaged reports whether it found none. Nobody else could delete such a record.
+func (a *Applier) dropDamaged(ctx context.Context) (intact bool) {
+	intact = true
+	for record, err := range controller.Records(ctx, a.cfg.Store, store.Range{Collection: collection}) {
+		if err == nil && record.Body == nil { // an outage is for the rest of the pass to report
+			intact = false
+			_ = a.commit(ctx, store.Op{Action: store.Delete, Key: record.Key, If: store.Present}) // or the next start does
+		}
+	}
+	return intact
 }
 
 // commit takes it for success if another replica came first.

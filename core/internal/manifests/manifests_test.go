@@ -28,11 +28,20 @@ import (
 	"github.com/outrigger-project/outrigger/store"
 )
 
-// disk is a real store that can be full, and counts the commits that it is asked for.
+// disk is a real store that can be full or name records as damaged, and counts the commits that it is asked for.
 type disk struct {
 	store.Store
 	full    atomic.Bool
 	commits atomic.Int64
+	damaged []store.Key
+}
+
+func (d *disk) List(ctx context.Context, q store.Query) (store.Page, error) {
+	page, err := d.Store.List(ctx, q)
+	if q.Collection == collection {
+		page.Damaged = d.damaged
+	}
+	return page, err
 }
 
 func (d *disk) Commit(ctx context.Context, ops []store.Op) (store.Version, error) {
@@ -188,6 +197,22 @@ func TestApplier_WritesNothingWhenNothingHasChanged(t *testing.T) {
 		if state := d.boot().State(); d.disk.commits.Load() != before || state.Applied != 1 {
 			t.Errorf("beside %q, a second start made %d commits, and has %+v", extra, d.disk.commits.Load()-before, state)
 		}
+	}
+}
+
+func TestApplier_ReplacesADamagedHistory(t *testing.T) {
+	d := newDevice(t)
+	d.ship("a.yaml", configMap("a", "a: one"))
+	d.boots()
+	d.set("configmaps", "a", "a", "mine")
+	key := store.Key{Collection: collection, ID: "ConfigMap/default/a"}
+	before, err := d.Store.Get(d.Context(), key)
+	d.must(err)
+	d.disk.damaged = []store.Key{key}
+	d.boots()
+	d.holds("configmaps", "a[a:mine]")
+	if after, err := d.Store.Get(d.Context(), key); err != nil || after.Version == before.Version {
+		t.Errorf("its history = %v, %v; want it written anew", after, err)
 	}
 }
 

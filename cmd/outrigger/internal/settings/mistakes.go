@@ -26,17 +26,17 @@ func (m Mistake) String() string {
 }
 
 // Mistakes is an error that is meant to be shown with a line for each.
-type Mistakes []Mistake
+type Mistakes []Mistake //nolint:errname // it is used as a list first
 
 func (all Mistakes) Error() string {
 	if len(all) == 1 {
 		return all[0].String()
 	}
-	text := fmt.Sprintf("the settings have %d mistakes:", len(all))
+	lines := []string{fmt.Sprintf("the settings have %d mistakes:", len(all))}
 	for _, m := range all {
-		text += "\n  " + m.String()
+		lines = append(lines, m.String())
 	}
-	return text
+	return strings.Join(lines, "\n  ")
 }
 
 // review adds what the check has against the settings. Since that stops at its first
