@@ -126,6 +126,18 @@ func TestDiscovery_OrdersGroupsAndServedVersions(t *testing.T) {
 	}
 }
 
+func TestDiscovery_ListsTheStoredResourceOfAKindLast(t *testing.T) {
+	virtual := resource("example.com", "Fan", "v1")
+	virtual.Plural, virtual.Singular = "plannedfans", "plannedfan"
+	virtual.Virtual = &installers.Storage{Delete: func(context.Context, installers.Request) error { return nil }}
+	c := catalog.New(nil)
+	set(t, c, catalog.Installer, resource("example.com", "Fan", "v1"), virtual)
+	listed := get[metav1.APIResourceList](t, discovery.New(c), "/apis/example.com/v1").APIResources
+	if len(listed) != 2 || listed[1].Name != "fans" {
+		t.Errorf("resources = %v, want fans last", listed)
+	}
+}
+
 func TestDiscovery_ETagFollowsTheCatalog(t *testing.T) {
 	c := catalog.New(nil)
 	h := discovery.New(c)

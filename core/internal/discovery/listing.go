@@ -67,7 +67,12 @@ func add(groups []apidiscoveryv2.APIGroupDiscovery, v *catalog.Version) []apidis
 			Freshness: apidiscoveryv2.DiscoveryFreshnessCurrent,
 		})
 	}
-	group.Versions[i].Resources = append(group.Versions[i].Resources, describe(v))
+	listed := group.Versions[i].Resources
+	at := slices.IndexFunc(listed, func(other apidiscoveryv2.APIResourceDiscovery) bool { return other.ResponseKind.Kind == v.GVK.Kind })
+	if at < 0 || v.Resource.Virtual == nil { // of two resources of one kind, clients take the later: the stored one
+		at = len(listed)
+	}
+	group.Versions[i].Resources = slices.Insert(listed, at, describe(v))
 	return groups
 }
 
