@@ -51,8 +51,7 @@ func install(_ context.Context, c *installers.Container) ([]string, error) {
 			Name: "deployment triggers", Changed: k.streamChanged,
 			Resource: schema.GroupVersionResource{Group: imagestream.Group, Version: kit.Version, Resource: "imagestreams"},
 		})
-	// Of two resources of one kind, clients take the later.
-	return kit.Add(c, generated, stored, byController)
+	return kit.Add(c, stored, generated, byController)
 }
 
 func configs() kit.Kind[config] {

@@ -45,7 +45,7 @@ func (a actions) rollBackTo(ctx context.Context, req installers.Request, ask *ro
 		return nil, field.Invalid(fromPath(), from, "must name the replication controller of a version, as in web-2")
 	}
 	c, err := a.rollBack(ctx, req, ask)
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) {
 		return nil, field.Invalid(fromPath(), from, "belongs to no deployment config")
 	}
 	return c, err
