@@ -38,6 +38,8 @@ func startMaster(t *testing.T, flags ...string) *master {
 	return m
 }
 
+func (m *master) authority() string { return filepath.Join(m.DataDir, "pki", "ca.crt") }
+
 // session runs oc with a kubeconfig and a cache of its own.
 type session struct {
 	m                *master
@@ -65,7 +67,7 @@ func (m *master) login(user string) session {
 
 func (s session) login(user, password string) harness.Result {
 	s.m.t.Helper()
-	return s.oc("login", s.m.Config.Host, "--certificate-authority", filepath.Join(s.m.DataDir, "pki", "ca.crt"), "-u", user, "-p", password)
+	return s.oc("login", s.m.Config.Host, "--certificate-authority", s.m.authority(), "-u", user, "-p", password)
 }
 
 // command is for harness.Background, or to be given an input.
