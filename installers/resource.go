@@ -109,6 +109,8 @@ type Conventions struct {
 	// there is a subresource for it. Hooks.Default must put back what may not
 	// change that way. What does change raises the generation.
 	StatusOnUpdate bool
+	// AnnotationsWithStatus lets a write to the status subresource change the annotations too.
+	AnnotationsWithStatus bool
 }
 
 // Version describes one API version of a resource.

@@ -63,6 +63,7 @@ func (p *problems) versions(r *installers.Resource) {
 			sources := len(slices.DeleteFunc([]bool{c.JSONPath != "", c.Expression != "", c.Cell != nil}, func(set bool) bool { return !set }))
 			p.forbid(sources > 1 || sources == 0 && c.Format != "name", "Versions.Columns", c.Name+" needs either a JSONPath, an Expression or a Cell")
 		}
+		p.forbid(!v.Status && r.Conventions.AnnotationsWithStatus, "Conventions", "AnnotationsWithStatus needs Status in every version")
 		p.forbid(!v.Status && (r.Conventions.StatusOnCreate || r.Conventions.StatusOnUpdate), "Conventions", "StatusOnCreate and StatusOnUpdate need Status in every version")
 		names = append(names, v.Name)
 	}

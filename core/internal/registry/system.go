@@ -43,6 +43,9 @@ func (w *Write) separateStatus() {
 		w.Object = w.Old.DeepCopy()
 		setManagedFields(w.Object, managedFields(proposed))
 		copyField(w.Object.Object, proposed.Object, "status")
+		if w.Ref.Version.Resource.Conventions.AnnotationsWithStatus {
+			copyField(metadata(w.Object), metadata(proposed), "annotations")
+		}
 	case w.Old == nil && w.Ref.Version.Resource.Conventions.StatusOnCreate:
 	case w.Old != nil && w.Ref.Version.Resource.Conventions.StatusOnUpdate:
 	case w.Old != nil:

@@ -520,8 +520,10 @@ type Conventions struct {
 	NoGarbageCollection bool                   `protobuf:"varint,7,opt,name=no_garbage_collection,json=noGarbageCollection,proto3" json:"no_garbage_collection,omitempty"`
 	StatusOnCreate      bool                   `protobuf:"varint,8,opt,name=status_on_create,json=statusOnCreate,proto3" json:"status_on_create,omitempty"`
 	StatusOnUpdate      bool                   `protobuf:"varint,9,opt,name=status_on_update,json=statusOnUpdate,proto3" json:"status_on_update,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// Lets a write to the status subresource change the annotations too.
+	AnnotationsWithStatus bool `protobuf:"varint,10,opt,name=annotations_with_status,json=annotationsWithStatus,proto3" json:"annotations_with_status,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *Conventions) Reset() {
@@ -613,6 +615,13 @@ func (x *Conventions) GetStatusOnCreate() bool {
 func (x *Conventions) GetStatusOnUpdate() bool {
 	if x != nil {
 		return x.StatusOnUpdate
+	}
+	return false
+}
+
+func (x *Conventions) GetAnnotationsWithStatus() bool {
+	if x != nil {
+		return x.AnnotationsWithStatus
 	}
 	return false
 }
@@ -2616,7 +2625,7 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\x11name_is_namespace\x18\x14 \x01(\bR\x0fnameIsNamespace\"A\n" +
 	"\rGroupResource\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x1a\n" +
-	"\bresource\x18\x02 \x01(\tR\bresource\"\x99\x03\n" +
+	"\bresource\x18\x02 \x01(\tR\bresource\"\xd1\x03\n" +
 	"\vConventions\x12(\n" +
 	"\x10create_on_update\x18\x01 \x01(\bR\x0ecreateOnUpdate\x121\n" +
 	"\x14unconditional_update\x18\x02 \x01(\bR\x13unconditionalUpdate\x12'\n" +
@@ -2626,7 +2635,9 @@ const file_plugin_v1_proto_rawDesc = "" +
 	"\x14no_delete_collection\x18\x06 \x01(\bR\x12noDeleteCollection\x122\n" +
 	"\x15no_garbage_collection\x18\a \x01(\bR\x13noGarbageCollection\x12(\n" +
 	"\x10status_on_create\x18\b \x01(\bR\x0estatusOnCreate\x12(\n" +
-	"\x10status_on_update\x18\t \x01(\bR\x0estatusOnUpdate\"\xe4\x02\n" +
+	"\x10status_on_update\x18\t \x01(\bR\x0estatusOnUpdate\x126\n" +
+	"\x17annotations_with_status\x18\n" +
+	" \x01(\bR\x15annotationsWithStatus\"\xe4\x02\n" +
 	"\aVersion\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\x06format\x18\x02 \x01(\v2\x1b.outrigger.plugin.v1.FormatR\x06format\x12\x16\n" +
