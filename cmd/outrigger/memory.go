@@ -39,6 +39,7 @@ func paceMemory(ctx context.Context) {
 	if os.Getenv("GOGC") == "" {
 		p.setPercent = func(percent int) { debug.SetGCPercent(percent) }
 	}
+	defer time.AfterFunc(lull, releaseProgram).Stop() // the start's pages, should work follow at once
 	p.run(ctx)
 }
 

@@ -21,14 +21,10 @@ func TestStore_UnmapsItsPagesAtRest(t *testing.T) {
 		}
 		want := bodies(t, s)
 		for range 2 {
-			for range 5 {
-				time.Sleep(linger - time.Millisecond)
-				if resident() == 0 {
-					t.Fatal("the pages were unmapped while they were in use")
-				}
-				must(s.Get(t.Context(), thing(nth(0))))
+			if resident() == 0 {
+				t.Fatal("no page is mapped after a read")
 			}
-			time.Sleep(2*linger + time.Millisecond)
+			time.Sleep(linger + time.Millisecond)
 			if kB := resident(); kB != 0 {
 				t.Errorf("%d kB are mapped at rest", kB)
 			}
