@@ -78,7 +78,7 @@ func openWatches(b *testing.B, admin *rest.Config, protocol string, count int, q
 		b.Fatal(err)
 	}
 	for range count {
-		resp, err := client.Get(config.Host + "/api/v1/namespaces/default/configmaps" + query)
+		resp, err := client.Get(config.Host + "/api/v1/namespaces/default/configmaps" + query) //nolint:bodyclose // its reader closes it
 		if err != nil || resp.StatusCode != http.StatusOK {
 			b.Fatal(resp, err)
 		}
