@@ -20,7 +20,9 @@ const defaultHistoryLimit = 10
 func deployments() installers.Resource {
 	return installers.Resource{
 		Group: appsv1.GroupName, Kind: "Deployment", Plural: "deployments", ShortNames: []string{"deploy"}, Categories: inAll(),
-		Namespaced: true, Roles: installers.RoleView, Conventions: usual(),
+		Namespaced: true, Roles: installers.RoleView,
+		// Kubernetes' controller records the revision together with the status.
+		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, AnnotationsWithStatus: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[appsv1.Deployment](), Status: true, Scale: scalable(),
 			Columns: slices.Concat([]installers.Column{

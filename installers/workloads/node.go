@@ -24,7 +24,7 @@ func nodes() installers.Resource {
 	}
 	return installers.Resource{
 		Kind: "Node", Plural: "nodes", ShortNames: []string{"no"},
-		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, NoGeneration: true, StatusOnCreate: true},
+		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, NoGeneration: true, StatusOnCreate: true, AnnotationsWithStatus: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.Node](), Status: true,
 			Columns: []installers.Column{

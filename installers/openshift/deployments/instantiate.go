@@ -12,10 +12,8 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/retry"
 )
-
-// maxAttempts bounds the tries of an update that other writers keep overtaking.
-const maxAttempts = 10
 
 // actions serves the virtual resources. Whatever a reply shows is read as the
 // caller, so that none of them is a way around RBAC.
@@ -51,15 +49,14 @@ func (a actions) instantiate(ctx context.Context, req installers.Request, ask *r
 	if err := checkName(ask.Config, req.Name); err != nil {
 		return nil, err
 	}
-	for attempt := 1; ; attempt++ {
-		c, err := a.next(ctx, req, ask)
-		if err != nil || req.DryRun {
-			return c, err
+	var c *config
+	err := retry.OnConflict(ctx, func() (err error) {
+		if c, err = a.next(ctx, req, ask); err == nil && !req.DryRun {
+			c, err = configs().Client(a.client).Update(ctx, c)
 		}
-		if c, err = configs().Client(a.client).Update(ctx, c); !apierrors.IsConflict(err) || attempt == maxAttempts {
-			return c, err
-		}
-	}
+		return err
+	})
+	return c, err
 }
 
 // next returns the config at the version that ask calls for.

@@ -219,16 +219,8 @@ func TestRoute_LeavesItsStatusToARouter(t *testing.T) {
 	_, err = create(t, s.As("alice"), "plain", "path: /a")
 	check(t, err)
 
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, collection, nil)
-	check(t, err)
-	req.Header.Set("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io")
-	resp, err := s.Client().RoundTrip(req)
-	check(t, err)
-	defer resp.Body.Close()
-	var table struct{ Rows []struct{ Cells []string } }
-	check(t, json.NewDecoder(resp.Body).Decode(&table))
-	const want = `[{["plain" "plain-shop.` + DefaultSubdomain + `" "/a" "web" "<all>" "" "None"]} {["web" "web.example.com" "" "web(80%),next(20%)" "80" "edge/Redirect" "None"]}]`
-	if got := fmt.Sprintf("%q", table.Rows); got != want {
-		t.Errorf("rows = %s, want %s", got, want)
+	want := []string{"plain|plain-shop." + DefaultSubdomain + "|/a|web|<all>||None", "web|web.example.com||web(80%),next(20%)|80|edge/Redirect|None"}
+	if got := s.Rows(t, collection); !slices.Equal(got, want) {
+		t.Errorf("rows = %q, want %q", got, want)
 	}
 }

@@ -89,6 +89,12 @@ cases:
   want: {status: {replicas: 2, updatedReplicas: 2, readyReplicas: 1, availableReplicas: 1}}
   row: "1/1|2|1|a|i:1|app=a"
 
+- name: a status brings its revision
+  patch: {metadata: {labels: {a: b}, annotations: {deployment.kubernetes.io/revision: '1'}}, status: {replicas: 1}}
+  subresource: status
+  want: {metadata: {annotations: {deployment.kubernetes.io/revision: '1'}}, status: {replicas: 1}}
+  row: "0/1|0|0|a|i:1|app=a"
+
 - name: a negative status
   patch: {status: {updatedReplicas: -1}}
   subresource: status

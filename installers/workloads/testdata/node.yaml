@@ -16,6 +16,12 @@ cases:
       nodeInfo: {osImage: x, kubeletVersion: v1}}}
   row: "Ready|edge|v1|192.0.2.1|<none>|x|<unknown>|<unknown>"
 
+- name: its agent annotates it
+  patch: {metadata: {annotations: {a: b}}, status: {conditions: [{type: Ready, status: 'False'}]}}
+  subresource: status
+  want: {metadata: {annotations: {a: b}}, status: {conditions: [{type: Ready, status: 'False'}]}}
+  row: "NotReady|<none>||<none>|<none>|<unknown>|<unknown>|<unknown>"
+
 - name: cordoned
   patch: {spec: {unschedulable: true}}
   want: {spec: {unschedulable: true}}

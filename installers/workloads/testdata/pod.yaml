@@ -233,10 +233,10 @@ cases:
   row: "1/1|Running|2|192.0.2.1|n|<none>|0/1"
 
 - name: or waiting
-  patch: {status: {containerStatuses: [{name: a, state: {waiting: {reason: ErrImagePull}}}]}}
+  patch: {metadata: {annotations: {a: b}}, status: {containerStatuses: [{name: a, state: {waiting: {reason: ErrImagePull}}}]}}
   subresource: status
-  want: {status: {containerStatuses: [{name: a, state: {waiting: {reason: ErrImagePull}}, lastState: {}, ready: false, restartCount: 0, image: '',
-          imageID: ''}]}}
+  want: {metadata: {annotations: {a: b}}, status: {containerStatuses: [{name: a, state: {waiting: {reason: ErrImagePull}}, lastState: {}, ready: false,
+          restartCount: 0, image: '', imageID: ''}]}}
   row: "0/1|ErrImagePull|0|<none>|<none>|<none>|<none>"
 
 - name: or ended
