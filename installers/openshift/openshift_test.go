@@ -45,7 +45,7 @@ func awaitState(t *testing.T, s kittest.Server, want string) {
 		var raw json.RawMessage
 		err := s.Client().Call(t.Context(), http.MethodGet, pluginPath, nil, &raw)
 		if err = cmp.Or(err, json.Unmarshal(raw, &plugin)); err != nil || plugin.Status.State != want {
-			return fmt.Errorf("the plugin is %+v (%v), want %s", plugin.Status, err, want)
+			return errors.Join(err, fmt.Errorf("the plugin is %+v, want %s", plugin.Status, want))
 		}
 		return nil
 	})

@@ -67,11 +67,19 @@ func (v virtual) verb() verb {
 		err := work(ctx)
 		if known, ok := errors.AsType[*apierrors.StatusError](err); ok {
 			if status := known.ErrStatus; status.Status == metav1.StatusSuccess && status.Code/100 == 2 { // from installers.Success
-				return v.replyStatus(int(status.Code), &status)
+				return v.replySuccess(&status)
 			}
 		}
 		return err
 	}
+}
+
+func (v virtual) replySuccess(status *metav1.Status) error {
+	if status.Code == http.StatusNoContent { // which can have no body, nor its length
+		v.w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	return v.replyStatus(int(status.Code), status)
 }
 
 func (v virtual) work() verb {

@@ -42,7 +42,10 @@ func (h harbour) pilotage(_ context.Context, c *installers.Container) ([]string,
 	c.Resources = append(c.Resources, h.pilots(c, v), h.berths(v), installers.Resource{
 		Group: group, Kind: "Pilot", Plural: "examinedpilots", Versions: []installers.Version{v},
 		Virtual: &installers.Storage{
-			Create: func(context.Context, installers.Request, *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+			Create: func(_ context.Context, req installers.Request, _ *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+				if req.Name == "passed" {
+					return nil, installers.Success(http.StatusNoContent, "nothing is due")
+				}
 				return nil, installers.Success(http.StatusAccepted, "to be examined")
 			},
 			List: func(context.Context, installers.Request) (*unstructured.UnstructuredList, error) {
@@ -70,7 +73,7 @@ func (h harbour) pilots(c *installers.Container, v installers.Version) installer
 	}
 	return installers.Resource{
 		Group: group, Kind: "Pilot", Plural: "pilots", NameRule: installers.PathSegment, Versions: []installers.Version{v},
-		Conventions:  installers.Conventions{StrategicMerge: true, StatusOnCreate: true, StatusOnUpdate: true},
+		Conventions:  installers.Conventions{StrategicMerge: true, StatusOnCreate: true, StatusOnUpdate: true, AnnotationsWithStatus: true},
 		Subresources: []installers.Subresource{{Name: "signal", SecretPath: true, Storage: installers.Storage{Connect: http.HandlerFunc(signal)}}},
 		Hooks: installers.Hooks{
 			Default: func(ctx context.Context, change *installers.Change) error {

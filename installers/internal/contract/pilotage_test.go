@@ -34,7 +34,7 @@ func (s *suite) wholeObjectsAreDescribed(t *testing.T) {
 		t.Errorf("the merged kit is %v, want the lamp and the rope", ada.Kit)
 	}
 	s.expect(t, call{method: "PATCH", path: pilots + "/ada", body: `{"status":{"trips":2}}`}, 200, `"trips":2`, `"generation":3`)
-	s.expect(t, call{method: "PATCH", path: pilots + "/ada/status", body: `{"status":{"trips":3}}`}, 200, `"trips":3`, `"generation":3`)
+	s.expect(t, call{method: "PATCH", path: pilots + "/ada/status", body: `{"metadata":{"annotations":{"log":"calm"}},"status":{"trips":3}}`}, 200, `"trips":3`, "calm", `"generation":3`)
 }
 
 func (s *suite) aTildeIsTheCaller(t *testing.T) {
@@ -46,11 +46,18 @@ func (s *suite) aTildeIsTheCaller(t *testing.T) {
 func (s *suite) aStorageAnswersWithAStatus(t *testing.T) {
 	s.expect(t, call{method: "POST", path: api + "/examinedpilots", body: "{}"}, 202, `"status":"Success"`, "to be examined")
 	s.expect(t, call{path: api + "/examinedpilots", accept: asTable}, 200, `"kind":"Status"`, "ask at the office")
+
+	s.grant(t, "kim", "examinedpilots")
+	resp := s.open(t, call{user: "kim", method: "POST", path: api + "/examinedpilots"}, strings.NewReader("metadata: {name: passed}"))
+	defer resp.Body.Close()
+	if resp.StatusCode != 204 || resp.ContentLength > 0 {
+		t.Errorf("with nothing due: %s, of length %d; want 204 and no body", resp.Status, resp.ContentLength)
+	}
 }
 
 func (s *suite) aNameCanBeANamespace(t *testing.T) {
-	s.expect(t, call{method: "POST", path: rbacAPI+"/namespaces/default/roles", body: "metadata: {name: berther}\nrules: [{verbs: [update, delete], apiGroups: ['*'], resources: [berths]}]"}, 201)
-	s.expect(t, call{method: "POST", path: rbacAPI+"/namespaces/default/rolebindings", body: "metadata: {name: berther}\nroleRef: {kind: Role, name: berther}\nsubjects: [{kind: User, name: eve}]"}, 201)
+	s.expect(t, call{method: "POST", path: rbacAPI + "/namespaces/default/roles", body: "metadata: {name: berther}\nrules: [{verbs: [update, delete], apiGroups: ['*'], resources: [berths]}]"}, 201)
+	s.expect(t, call{method: "POST", path: rbacAPI + "/namespaces/default/rolebindings", body: "metadata: {name: berther}\nroleRef: {kind: Role, name: berther}\nsubjects: [{kind: User, name: eve}]"}, 201)
 	s.expect(t, call{user: "eve", method: "DELETE", path: api + "/berths/kube-system"}, 403)
 	s.expect(t, call{user: "eve", method: "DELETE", path: api + "/berths/default?propagationPolicy=Orphan"}, 200)
 	s.awaitNote(t, "berths", "default Orphan")
