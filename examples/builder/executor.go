@@ -26,19 +26,29 @@ type executor struct {
 	wake       chan struct{}
 }
 
-// watch wakes the worker for any change, since the end of one build may be another's turn.
+// watch wakes the worker for any change, since the end of one build may be another's
+// turn. It waits for its role, which an operator may well give it later.
 func (e *executor) watch(ctx context.Context, namespace string) error {
-	err := e.builds(namespace).Watch(ctx, func(watch.EventType, *build) error {
-		select {
-		case e.wake <- struct{}{}:
-		default:
+	for warned := false; ; warned = true {
+		err := e.builds(namespace).Watch(ctx, func(watch.EventType, *build) error {
+			select {
+			case e.wake <- struct{}{}:
+			default:
+			}
+			return nil
+		})
+		if !apierrors.IsForbidden(err) {
+			return err
 		}
-		return nil
-	})
-	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("%w; give this user the role system:build-executor there", err)
+		if !warned {
+			e.log.Warn("waiting for the role system:build-executor", "namespace", namespace, "error", err)
+		}
+		select {
+		case <-time.After(2 * retryPause):
+		case <-ctx.Done():
+			return nil
+		}
 	}
-	return err
 }
 
 func (e *executor) work(ctx context.Context) error {

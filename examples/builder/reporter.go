@@ -63,7 +63,7 @@ func (r *reporter) relay(ctx context.Context, output *os.File) error {
 			return err
 		}
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-			return nil //nolint:nilerr // the pipe has ended, or was closed
+			return nil // the pipe has ended, or was closed
 		}
 	}
 }

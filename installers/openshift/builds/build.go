@@ -86,8 +86,16 @@ type buildStatus struct {
 	Completed  *metav1.Time            `json:"completionTimestamp,omitempty"`
 	Duration   int64                   `json:"duration,omitempty" doc:"In nanoseconds."`
 	Config     *corev1.ObjectReference `json:"config,omitempty"`
+	Output     pushed                  `json:"output,omitzero"`
 	Executor   *executor               `json:"executor,omitempty" doc:"Who has claimed the build."`
 	Conditions []condition             `json:"conditions,omitempty" patchStrategy:"merge" patchMergeKey:"type"`
+}
+
+// pushed is the image that an executor has made.
+type pushed struct {
+	To struct {
+		ImageDigest string `json:"imageDigest,omitempty"`
+	} `json:"to,omitzero"`
 }
 
 type executor struct {

@@ -38,7 +38,7 @@ type buildConfig struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec   configSpec   `json:"spec"`
-	Status configStatus `json:"status,omitempty"`
+	Status configStatus `json:"status" default:"{}"`
 }
 
 type configSpec struct {

@@ -122,12 +122,12 @@ func (m member) cancel(name string) {
 	must(m.t, err)
 }
 
-// push publishes an image whose reference is r/DIGEST as STREAM:latest.
-func (m member) push(stream, digest string) {
+// push publishes an image whose reference is r/DIGEST as base:latest.
+func (m member) push(digest string) {
 	m.t.Helper()
-	_ = m.post("image", "imagestreams", "ImageStream", "metadata: {name: "+stream+"}", nil) // it may exist
+	_ = m.post("image", "imagestreams", "ImageStream", "metadata: {name: base}", nil) // it may exist
 	must(m.t, m.post("image", "imagestreammappings", "ImageStreamMapping",
-		fmt.Sprintf(`metadata: {name: %s}, image: {metadata: {name: "sha256:%s"}, dockerImageReference: r/%[2]s}`, stream, digest), nil))
+		fmt.Sprintf(`metadata: {name: base}, image: {metadata: {name: "sha256:%s"}, dockerImageReference: r/%[1]s}`, digest), nil))
 }
 
 func (m member) claim(name string) error {
@@ -181,7 +181,7 @@ func (m member) open(method, path, body string, header ...string) (reply, error)
 	for i := 0; i < len(header); i += 2 {
 		req.Header.Set(header[i], header[i+1])
 	}
-	resp, err := m.client.RoundTrip(req) //nolint:bodyclose // by the cleanup
+	resp, err := m.client.RoundTrip(req)
 	if err != nil {
 		return reply{}, err
 	}

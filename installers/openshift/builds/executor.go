@@ -29,13 +29,14 @@ type report struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	Executor string    `json:"executor" doc:"The name in the claim."`
-	Offset   int64     `json:"offset,omitempty" min:"0" max:"9007199254740991" doc:"How many bytes of log came before these."`
-	Log      []byte    `json:"log,omitempty" doc:"The next output, up to 256 KiB."`
-	Phase    phase     `json:"phase,omitempty" enum:"Running,Complete,Failed,Error"`
-	Reason   string    `json:"reason,omitempty" pattern:"^[A-Za-z0-9]{0,64}$" doc:"Why it enters that phase, in one word."`
-	Message  string    `json:"message,omitempty" maxLength:"1024"`
-	Revision *revision `json:"revision,omitempty" doc:"What was checked out."`
+	Executor    string    `json:"executor" doc:"The name in the claim."`
+	Offset      int64     `json:"offset,omitempty" min:"0" max:"9007199254740991" doc:"How many bytes of log came before these."`
+	Log         []byte    `json:"log,omitempty" doc:"The next output, up to 256 KiB."`
+	Phase       phase     `json:"phase,omitempty" enum:"Running,Complete,Failed,Error"`
+	Reason      string    `json:"reason,omitempty" pattern:"^[A-Za-z0-9]{0,64}$" doc:"Why it enters that phase, in one word."`
+	Message     string    `json:"message,omitempty" maxLength:"1024"`
+	Revision    *revision `json:"revision,omitempty" doc:"What was checked out."`
+	ImageDigest string    `json:"imageDigest,omitempty" maxLength:"253" doc:"The image that was pushed."`
 }
 
 // conflict tells an executor that the build is not for it.
@@ -96,8 +97,6 @@ func (a *area) checkTurn(ctx context.Context, b *build) error {
 		case b.Labels[policyKey] == parallel && other.Labels[policyKey] == parallel:
 		case other.Status.Phase.active() || other.number() < b.number():
 			return conflict(b, "its run policy has it wait for %s, which is %s", other.Name, other.Status.Phase)
-		case other.supersedes(b):
-			return conflict(b, "%s takes its place", other.Name)
 		}
 	}
 	return err
@@ -147,6 +146,9 @@ func (a *area) accept(ctx context.Context, b *build, r *report) (changed bool, _
 	}
 	if r.Revision != nil {
 		b.Spec.Revision, changed = r.Revision, true
+	}
+	if r.ImageDigest != "" {
+		b.Status.Output.To.ImageDigest, changed = r.ImageDigest, true
 	}
 	_, silence := a.runs.ages(b)
 	due := silence >= a.executorTimeout/3

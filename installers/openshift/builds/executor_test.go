@@ -44,12 +44,15 @@ func TestBuild_IsCompletedOnlyByItsExecutor(t *testing.T) {
 	refused(t, robot.report("b", report{Log: make([]byte, maxReportedLog+1)}), 422, "Too long")
 	must(t, robot.report("b", report{Phase: phaseRunning, Revision: &revision{Git: &commit{Commit: "abc"}}}))
 	for range 2 {
-		must(t, robot.report("b", report{Phase: phaseComplete}))
+		must(t, robot.report("b", report{Phase: phaseComplete, ImageDigest: "sha256:a1"}))
 	}
 	refused(t, robot.report("b", report{Phase: phaseFailed}), 409, "it is Complete")
 	refused(t, patch(`{"status": {"phase": "New"}}`), 422, "cannot change")
 	alice.cancel("b")
 
+	if got := alice.get("b").Status.Output.To.ImageDigest; got != "sha256:a1" {
+		t.Errorf("the output is %q", got)
+	}
 	var seen []string
 	for _, c := range alice.get("b").Status.Conditions {
 		seen = append(seen, fmt.Sprint(c.Type, "=", c.Status))

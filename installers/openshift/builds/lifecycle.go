@@ -67,11 +67,6 @@ func (a *area) expire(b *build) time.Duration {
 	return min(toDeadline, a.executorTimeout-silence)
 }
 
-// supersedes reports whether b's run policy leaves no place for an older build.
-func (b *build) supersedes(older *build) bool {
-	return b.Labels[policyKey] == serialLatestOnly && b.Status.Phase == phaseNew && older.number() < b.number()
-}
-
 // tidy cancels the builds of a config that are superseded, and deletes those past its limits.
 func (a *area) tidy(ctx context.Context, namespace, config string) error {
 	c, err := a.configs(namespace).Get(ctx, config)
@@ -94,7 +89,7 @@ func (a *area) tidy(ctx context.Context, namespace, config string) error {
 			err = a.client.Call(ctx, http.MethodDelete, path, metav1.NewPreconditionDeleteOptions(string(b.UID)), nil)
 		case waiting == nil:
 			waiting = b
-		case waiting.supersedes(b):
+		case c.Spec.RunPolicy == serialLatestOnly:
 			b.Status.cancel("The newer build " + waiting.Name + " takes its place.")
 			_, err = a.builds(namespace).Update(ctx, b)
 		}

@@ -27,10 +27,12 @@ func envOf(b *build) (pairs []string) {
 
 func TestConfig_IsDefaultedAndChecked(t *testing.T) {
 	alice, _ := start(t, Config{})
-	alice.config("web", fromBase+`, source: {git: {uri: u, ref: main}}, triggers: [{type: Bitbucket}, {type: github, github: {secret: s}}]`)
+	alice.config("web", fromBase+`, source: {git: {uri: u, ref: main}}, resources: {limits: {cpu: 0.5}},
+  triggers: [{type: Bitbucket}, {type: github, github: {secret: s}}]`)
 	c := alice.patchConfig("web", `{"status": {"lastVersion": 7}}`)
-	got := fmt.Sprintln(c.Spec.RunPolicy, *c.Spec.SuccessfulLimit, *c.Spec.FailedLimit, c.Spec.Strategy.from().Kind, len(c.Spec.Triggers), c.Spec.Triggers[0].Type)
-	if got != "Serial 5 5 ImageStreamTag 1 GitHub\n" {
+	got := fmt.Sprintln(c.Spec.RunPolicy, *c.Spec.SuccessfulLimit, *c.Spec.FailedLimit, c.Spec.Strategy.from().Kind, len(c.Spec.Triggers), c.Spec.Triggers[0].Type,
+		c.Spec.Resources.Limits.Cpu())
+	if got != "Serial 5 5 ImageStreamTag 1 GitHub 500m\n" {
 		t.Errorf("the defaults are %s", got)
 	}
 	alice.patchConfig("web", `{"status": {"lastVersion": 3}}`)
@@ -63,7 +65,7 @@ func TestInstantiate_MakesTheConfigsNextBuild(t *testing.T) {
 	const path = "buildconfigs/web/instantiate"
 	_, err := alice.request(path, "")
 	refused(t, err, 400, "base:latest has no image")
-	alice.push("base", "a1")
+	alice.push("a1")
 	for fields, want := range map[string]string{
 		"lastVersion: 4":                                  "is 0, and not 4",
 		"dockerStrategyOptions: {noCache: true}":          "for the Docker strategy",
@@ -162,7 +164,7 @@ func TestTriggers_BuildEachImageOnce(t *testing.T) {
 	alice.config("once", fromBase+", triggers: [{type: ConfigChange}]")
 	alice.config("held", plain+`, triggers: [{type: ImageChange, imageChange: {paused: true, from: {name: "base:latest"}}}]`)
 	alice.awaitEvent("once cannot be built yet")
-	alice.push("base", "a1")
+	alice.push("a1")
 	alice.await("both-1=New once-1=New")
 
 	c := alice.patchConfig("both", `{"status": {"imageChangeTriggers": null}, "spec": {"runPolicy": "Parallel"}}`)
@@ -170,7 +172,7 @@ func TestTriggers_BuildEachImageOnce(t *testing.T) {
 		t.Errorf("the trigger remembers %+v", c.Status.ImageTriggers)
 	}
 	alice.patchConfig("once", `{"spec": {"runPolicy": "Parallel"}}`)
-	alice.push("base", "b2")
+	alice.push("b2")
 	alice.await("both-1=New both-2=New once-1=New")
 	if b := alice.get("both-2"); b.Spec.Strategy.from().Name != "r/b2" || b.Spec.TriggeredBy[0].ImageChange.ImageID != "r/b2" {
 		t.Errorf("the second build has %+v", b.Spec)
@@ -184,7 +186,7 @@ func TestTriggers_WaitForTheRightToPull(t *testing.T) {
 	alice.server.Project(t, "vault", "bob")
 	bob := alice.as("bob")
 	bob.namespace = "vault"
-	bob.push("base", "a1")
+	bob.push("a1")
 	alice.config("web", `strategy: {dockerStrategy: {from: {namespace: vault, name: base}}}, triggers: [{type: ImageChange}]`)
 	alice.awaitEvent("system:serviceaccount:shop:builder cannot get imagestreams/layers")
 	_, err := alice.request("buildconfigs/web/instantiate", "")

@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -19,7 +20,7 @@ type image struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Reference         string           `json:"dockerImageReference,omitempty" doc:"Where the image can be pulled from."`
-	Metadata          map[string]any   `json:"dockerImageMetadata,omitempty" doc:"Its configuration, size and architecture."`
+	Metadata          map[string]any   `json:"dockerImageMetadata,omitzero" doc:"Its configuration, size and architecture."`
 	MetadataVersion   string           `json:"dockerImageMetadataVersion,omitempty"`
 	Layers            []layer          `json:"dockerImageLayers,omitempty"`
 	Manifest          string           `json:"dockerImageManifest,omitempty"`
@@ -52,9 +53,17 @@ func imageKind() kit.Kind[image] {
 }
 
 func imageResource() installers.Resource {
-	return imageKind().Stored(kit.Hooks[image]{Validate: func(_ context.Context, img, _ *image) error {
+	return imageKind().Stored(kit.Hooks[image]{Default: defaultImage, Validate: func(_ context.Context, img, _ *image) error {
 		return checkPullSpec(field.NewPath("dockerImageReference"), img.Reference).ToAggregate()
 	}})
+}
+
+func defaultImage(_ context.Context, img, _ *image) error {
+	if img.Metadata == nil {
+		img.Metadata = map[string]any{} // oc cannot describe an image without
+	}
+	img.MetadataVersion = cmp.Or(img.MetadataVersion, "1.0")
+	return nil
 }
 
 // imageOf returns an event's image as the members of a project see it. The

@@ -26,7 +26,7 @@ type streamTag struct {
 
 	Tag          *imagestream.SpecTag     `json:"tag,omitempty" doc:"The tag in the stream's spec. One that was only pushed has none."`
 	Generation   int64                    `json:"generation" default:"0"`
-	LookupPolicy imagestream.LookupPolicy `json:"lookupPolicy,omitempty"`
+	LookupPolicy imagestream.LookupPolicy `json:"lookupPolicy" default:"{}"`
 	Conditions   []imagestream.Condition  `json:"conditions,omitempty"`
 	Image        image                    `json:"image,omitzero"`
 }
@@ -87,8 +87,13 @@ func (a *area) view(ctx context.Context, s *imagestream.ImageStream, tag string)
 	event := *newest
 	event.DockerImageReference, _ = s.PullSpec(tag) // it has one
 	var err error
-	out.Image, err = a.imageOf(ctx, event)
-	return out, unlessGone(err)
+	if out.Image, err = a.imageOf(ctx, event); err != nil {
+		return out, unlessGone(err)
+	}
+	for key, value := range out.Annotations { // oc describe shows only the image's
+		metav1.SetMetaDataAnnotation(&out.Image.ObjectMeta, key, value)
+	}
+	return out, nil
 }
 
 func (a *area) getTag(ctx context.Context, req installers.Request) (*shownTag, error) {

@@ -31,13 +31,13 @@ type ImageStream struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 
-	Spec   Spec   `json:"spec,omitempty"`
-	Status Status `json:"status,omitempty"`
+	Spec   Spec   `json:"spec" default:"{}"`
+	Status Status `json:"status" default:"{}"`
 }
 
 // Spec is what users ask of a stream.
 type Spec struct {
-	LookupPolicy          LookupPolicy `json:"lookupPolicy,omitempty"`
+	LookupPolicy          LookupPolicy `json:"lookupPolicy" default:"{}"`
 	DockerImageRepository string       `json:"dockerImageRepository,omitempty" doc:"The repository that holds the images, if no default registry does."`
 	Tags                  []SpecTag    `json:"tags,omitempty" patchStrategy:"merge" patchMergeKey:"name" doc:"Tags that point at other images."`
 }
@@ -55,7 +55,7 @@ type SpecTag struct {
 	Reference       bool                    `json:"reference,omitempty" doc:"Records a DockerImage as it is written, with no import."`
 	Generation      *int64                  `json:"generation,omitempty" doc:"The stream's generation when the tag last changed. Send 0 to resolve it again."`
 	ImportPolicy    ImportPolicy            `json:"importPolicy,omitzero"`
-	ReferencePolicy ReferencePolicy         `json:"referencePolicy,omitempty"`
+	ReferencePolicy ReferencePolicy         `json:"referencePolicy" default:"{}"`
 }
 
 // ImportPolicy is for an importer.

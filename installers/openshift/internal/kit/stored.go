@@ -57,10 +57,15 @@ func keepOnly(value, model any) {
 	case map[string]any:
 		fields, _ := model.(map[string]any)
 		for key := range value {
-			if inner, ok := fields[key]; ok {
-				keepOnly(value[key], inner)
-			} else {
+			inner, kept := fields[key]
+			_, fraction := value[key].(float64)
+			switch _, text := inner.(string); {
+			case !kept:
 				delete(value, key)
+			case fraction && text: // a quantity such as 0.5, which a schema cannot allow
+				value[key] = inner
+			default:
+				keepOnly(value[key], inner)
 			}
 		}
 	case []any:

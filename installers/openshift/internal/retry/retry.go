@@ -15,7 +15,7 @@ const attempts = 32
 
 // OnConflict calls attempt until it returns anything but a conflict, within a limit.
 func OnConflict(ctx context.Context, attempt func() error) error {
-	for n := time.Duration(1); ; n++ {
+	for n := 1; ; n++ {
 		err := attempt()
 		if final, ok := errors.AsType[finalError](err); ok {
 			return final.error
@@ -24,7 +24,7 @@ func OnConflict(ctx context.Context, attempt func() error) error {
 			return err
 		}
 		select {
-		case <-time.After(rand.N(n * time.Millisecond)):
+		case <-time.After(rand.N(time.Duration(n) * time.Millisecond)):
 		case <-ctx.Done():
 			return err
 		}
