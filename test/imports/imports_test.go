@@ -77,7 +77,7 @@ func TestImports_FollowTheRules(t *testing.T) {
 			direct: true,
 		},
 		"a plugin links none of the server's libraries": {
-			from: paths{"./plugins", "./examples/netconfig", "./examples/clock"},
+			from: paths{"./plugins", "./examples/netconfig", "./examples/clock", "./examples/builder"},
 			banned: paths{
 				"./plugins/host/...", "go.etcd.io/bbolt/...", "github.com/go-chi/...",
 				"github.com/google/cel-go/...", "cel.dev/...", "k8s.io/apiserver/...",
