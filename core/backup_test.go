@@ -237,5 +237,5 @@ func TestBackup_OfAReplicaIsLeftToEtcd(t *testing.T) {
 	v.refused(core.Backup(t.Context(), s.DataDir, io.Discard, core.BackupOptions{}), want)
 	v.refused(core.Restore(t.Context(), s.DataDir, &archive, core.RestoreOptions{}), want)
 	v.refused(core.Check(t.Context(), s.DataDir, nil), want)
-	v.refused(core.Compact(t.Context(), s.DataDir, nil), want)
+	v.refused(core.Compact(t.Context(), s.DataDir, core.CompactOptions{}), want)
 }

@@ -50,7 +50,7 @@ func Check(ctx context.Context, dataDir string, progress io.Writer) error {
 			fmt.Fprintf(out, "Warning: the snapshot is unusable: %v. The server's next one replaces it.\n", snapshotErr)
 		}
 		if listDamaged(out, report); len(report.Damaged) > 0 {
-			return fmt.Errorf("records are damaged: %d, such as %s; start the server and delete them, or restore a backup", len(report.Damaged), report.Damaged[0])
+			return fmt.Errorf("records are damaged: %d, such as %s; delete them, through the server or with outrigger compact --drop-damaged, or restore a backup", len(report.Damaged), report.Damaged[0])
 		}
 		return nil
 	})
@@ -62,18 +62,25 @@ func listDamaged(out io.Writer, report bolt.Report) {
 	}
 }
 
+// CompactOptions adjusts Compact.
+type CompactOptions struct {
+	// DropDamaged deletes the records that are damaged. Clients then list again.
+	DropDamaged bool
+	// Progress, if set, gets lines of text for a person to read.
+	Progress io.Writer
+}
+
 // Compact rewrites the store in a data directory that has no server running, without
-// its free pages and its history. It may be interrupted at any moment. progress, if
-// it is not nil, gets lines of text for a person to read.
-func Compact(ctx context.Context, dataDir string, progress io.Writer) error {
-	out := orDiscard(progress)
+// its free pages and its history. It may be interrupted at any moment.
+func Compact(ctx context.Context, dataDir string, opts CompactOptions) error {
+	out := orDiscard(opts.Progress)
 	return onStore(dataDir, "", func(path string) error {
 		before, err := os.Stat(path)
 		if err = errors.Join(err, checkOwner(dataDir)); err != nil {
 			return err
 		}
 		meter := startMeter(out, "Compacting")
-		report, err := bolt.Compact(ctx, path, meter.set)
+		report, err := bolt.Compact(ctx, path, opts.DropDamaged, meter.set)
 		if meter.stop(); err != nil {
 			return err
 		}
@@ -82,7 +89,9 @@ func Compact(ctx context.Context, dataDir string, progress io.Writer) error {
 			return err
 		}
 		fmt.Fprintf(out, "Compacted %d records: %s had %s, and has %s.\n", report.Records, storeFile, mebibytes(before.Size()), mebibytes(after.Size()))
-		listDamaged(out, report)
+		if listDamaged(out, report); opts.DropDamaged {
+			fmt.Fprintf(out, "Damaged records deleted: %d. Clients will list again.\n", len(report.Damaged))
+		}
 		return nil
 	})
 }

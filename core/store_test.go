@@ -2,10 +2,17 @@ package core_test
 
 import (
 	"log/slog"
+	"net/http"
 	"strings"
 	"testing"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/outrigger-project/outrigger/core"
+	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/internal/etcdtest"
 )
 
@@ -33,4 +40,30 @@ func TestNew_NeverHidesAStoreBehindAnEmptyOne(t *testing.T) {
 	replica := t.TempDir()
 	open(replica, shared, "")
 	open(replica, core.EtcdConfig{}, "migrate --to bbolt")
+}
+
+func TestReplica_OutlastsAFullEtcd(t *testing.T) {
+	t.Parallel()
+	cluster := etcdtest.Start(t, 1, "--quota-backend-bytes=1000000", "--heartbeat-interval=10", "--election-timeout=100")
+	s := coretest.StartConfig(t, core.Config{Etcd: core.EtcdConfig{Servers: cluster.URLs()}})
+	const path = namespacesPath + "/default/configmaps"
+	post(t, s, path, `{"metadata":{"name":"small"}}`, nil)
+	large := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "large"}, Data: map[string]string{"a": strings.Repeat("x", 1_000_000)}}
+	for _, err := range []error{
+		s.Client().Call(t.Context(), http.MethodPost, path, large, nil), s.Client().Call(t.Context(), http.MethodDelete, path+"/small", nil, nil),
+	} {
+		if apierrors.ReasonForError(err) != "InsufficientStorage" || !strings.Contains(err.Error(), "alarm disarm") {
+			t.Errorf("got %v, want 507", err)
+		}
+	}
+	noError(t, s.Client().Call(t.Context(), http.MethodGet, path+"/small", nil, nil))
+
+	maintenance := pb.NewMaintenanceClient(cluster[0].Conn)
+	raised, err := maintenance.Alarm(t.Context(), &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
+	noError(t, err)
+	for _, alarm := range raised.Alarms {
+		_, err = maintenance.Alarm(t.Context(), &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm})
+		noError(t, err)
+	}
+	noError(t, s.Client().Call(t.Context(), http.MethodDelete, path+"/small", nil, nil))
 }

@@ -97,11 +97,14 @@ func checkCommand() *cobra.Command {
 func compactCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "compact --data-dir DIR", Short: "Give the free space in a stopped server's store back to the disk", Args: arguments()}
 	dataDir := dataDirFlag(cmd)
+	var opts core.CompactOptions
+	cmd.Flags().BoolVar(&opts.DropDamaged, "drop-damaged", false, "also delete the records that outrigger check names as damaged")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *dataDir == "" {
 			return errNoDataDir
 		}
-		return core.Compact(cmd.Context(), *dataDir, cmd.OutOrStdout())
+		opts.Progress = cmd.OutOrStdout()
+		return core.Compact(cmd.Context(), *dataDir, opts)
 	}
 	return cmd
 }

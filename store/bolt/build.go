@@ -27,6 +27,17 @@ type source interface {
 	records(context.Context, Progress, pages.Visitor) error
 }
 
+type intactOnly struct{ source }
+
+func (i intactOnly) records(ctx context.Context, progress Progress, visit pages.Visitor) error {
+	return i.source.records(ctx, progress, func(key, data []byte) error {
+		if !record.Intact(key, data) {
+			return nil
+		}
+		return visit(key, data)
+	})
+}
+
 // leap returns a state whose versions follow all that a store with the given past
 // can have issued since. They start at random, so that two copies of one past,
 // which know nothing of each other, do not share them either.

@@ -9,6 +9,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/outrigger-project/outrigger/internal/atomicfile"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/internal/record"
 	"github.com/outrigger-project/outrigger/store/internal/validate"
@@ -191,11 +192,11 @@ func (s *Store) update(room int64, change func(*bbolt.Tx) (state, error)) error 
 	}))
 }
 
-// leftNoTrace reports whether a commit failed at a write, as on a full disk, and
-// is known not to have happened. After a failed sync nobody knows what the disk
+// leftNoTrace reports whether a commit failed at a write or for lack of room, and
+// is known not to have happened. After any other failed sync nobody knows what the disk
 // holds, and after a failed remap bbolt is of no more use.
 func (s *Store) leftNoTrace(err error) bool {
-	if cause, ok := errors.AsType[*fs.PathError](err); !ok || cause.Op != "write" {
+	if cause, ok := errors.AsType[*fs.PathError](err); (!ok || cause.Op != "write") && !atomicfile.NoSpace(err) {
 		return false
 	}
 	var visible state

@@ -65,7 +65,7 @@ func TestStore_NamesADamagedRecordAndLetsItGo(t *testing.T) {
 				t.Errorf("the index holds %v", hits)
 			}
 			check(t, s.Close())
-			if got := append(s.Status().DamagedRecords, open(t, path, Options{}).Status().DamagedRecords...); len(got) > 0 {
+			if got := slices.Concat(s.Status().DamagedRecords, open(t, path, Options{}).Status().DamagedRecords); len(got) > 0 {
 				t.Errorf("afterwards the status names %q", got)
 			}
 		})

@@ -120,7 +120,7 @@ func (d *dumpReader) records(ctx context.Context, progress Progress, visit pages
 	switch _, err := d.r.ReadByte(); {
 	case err == nil:
 		return badDump(errors.New("there are too many"))
-	case err != io.EOF: //nolint:errorlint // only the bare one is a clean end
+	case err != io.EOF: // only the bare one is a clean end
 		return badDump(err)
 	}
 	return nil

@@ -98,17 +98,27 @@ func Replace(stage, path, former string) error {
 
 // Compact rewrites a store that is not open from its records alone. That gives its
 // free pages and its history back to the disk, and mends any damage outside records.
-func Compact(ctx context.Context, path string, progress Progress) (report Report, err error) {
+// With dropDamaged it leaves out the damaged ones, which the report lists in any case.
+func Compact(ctx context.Context, path string, dropDamaged bool, progress Progress) (report Report, err error) {
 	err = withSurvey(path, func(v *survey) error {
 		// With the same versions, a watch that has seen every change can resume.
 		st := state{base: v.state.base, revision: v.state.revision, floor: v.state.head()}
-		if v.doubt != "" {
+		if v.doubt != "" || dropDamaged {
 			st = leap(path, v.state.head())
 		}
-		if err := build(ctx, path+newSuffix, st, v, progress); err != nil {
+		var from source = v
+		if dropDamaged {
+			from = intactOnly{v}
+		}
+		if err := build(ctx, path+newSuffix, st, from, progress); err != nil {
 			return err
 		}
 		report = v.Report
+		if st.base != v.state.base {
+			if err := newLedger(st).save(path); err != nil {
+				return err
+			}
+		}
 		return atomicfile.Rename(path+newSuffix, path)
 	})
 	if atomicfile.NoSpace(err) {

@@ -51,12 +51,35 @@ func cramped(err error) bool {
 	return errors.Is(err, errCrowded) || errors.Is(err, bolterrors.ErrMaxSizeReached)
 }
 
+// reserveFor returns the room that deletions need, in a file of a size. One rewrites a
+// leaf of up to five records, and copies one to history. Every commit rewrites the freelist.
+func (s *Store) reserveFor(d demand, size int64) int64 {
+	return minReserve + 6*int64(max(s.longest, d.longest)) + size/256
+}
+
 // ceiling returns how much of the file ordinary commits may fill.
 func (s *Store) ceiling(d demand) int64 {
-	// A deletion rewrites a leaf of up to five records, and copies one to history.
-	// Every commit rewrites the freelist.
 	size := min(s.size.Load(), s.opts.limit())
-	return size - (minReserve + 6*int64(max(s.longest, d.longest)) + size/256)
+	return size - s.reserveFor(d, size)
+}
+
+// tooLarge refuses a record that would not fit even after it had taken all the disk
+// and all history, which are then left to the smaller ones.
+func (s *Store) tooLarge(d demand) error {
+	if d.essential || d.longest <= max(s.longest, slack) {
+		return nil
+	}
+	available, _ := disk.Space(s.file)
+	most, bound := s.size.Load()+max(available-courtesy, 0), "its disk"
+	if s.opts.limit() < most {
+		most, bound = s.opts.limit(), "its size limit"
+	}
+	need := int64(d.longest) + s.reserveFor(d, s.size.Load())
+	if s.last.Load().used-s.state.bytes+need <= most {
+		return nil
+	}
+	return fmt.Errorf("%w for an object this large: with the room to delete it again, it takes %.1f MiB, which %s does not leave; make room, or make it smaller",
+		store.ErrFull, float64(need)/(1<<20), bound)
 }
 
 // replenish restores the end of the file, if the disk allows. Without it, the reserve
@@ -72,6 +95,9 @@ func (s *Store) replenish(d demand) {
 // place commits change, after finding room for it: on the disk, then at the cost of
 // history, and last, if it is essential, in the reserve.
 func (s *Store) place(d demand, change func(*bbolt.Tx) (state, error)) error {
+	if err := s.tooLarge(d); err != nil {
+		return err
+	}
 	var err, want error
 	for {
 		s.replenish(d)

@@ -112,9 +112,9 @@ func (s *Store) awaitSnapshot(ctx context.Context, paidUntil time.Time) bool {
 
 // trySnapshot returns the bytes that it wrote, whether or not to any purpose.
 func (s *Store) trySnapshot(ctx context.Context) (written int64) {
-	_ = s.alone(ctx, func(ctx context.Context) (err error) { // it fails only if the store has ended
+	_ = s.alone(ctx, func(ctx context.Context) (err error) { // what it returns needs no note
 		if written, err = s.takeSnapshot(ctx); err == nil || ctx.Err() != nil || errors.Is(err, ErrDamaged) {
-			return nil
+			return err
 		}
 		before := *s.snapshot.Load()
 		if text(before.failure) != err.Error() {

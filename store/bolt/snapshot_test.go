@@ -191,12 +191,12 @@ func TestCompact_ShrinksTheFileAndMendsAllButRecords(t *testing.T) {
 	}
 	before := commit(t, s, drops...)
 	want, latest, size := must(contents(t, s)), s.hub.Version(), s.Status().Size
-	wantError(t, second(Compact(t.Context(), path, nil)), "another server has it open")
+	wantError(t, second(Compact(t.Context(), path, false, nil)), "another server has it open")
 	check(t, s.Close())
 	garble(t, path, "owner\x00u\x00things", "owner\x00v\x00things")
 	wantError(t, second(Open(path, Options{})), "outrigger compact mends it")
 
-	must(Compact(t.Context(), path, nil))
+	must(Compact(t.Context(), path, false, nil))
 	s = open(t, path, Options{})
 	if !maps.Equal(must(contents(t, s)), want) || s.Status().Size > size/2 {
 		t.Errorf("the contents differ, or the file went from %d to %d bytes", size, s.Status().Size)
@@ -204,5 +204,23 @@ func TestCompact_ShrinksTheFileAndMendsAllButRecords(t *testing.T) {
 	must(s.Watch(t.Context(), things(), latest)).Close()
 	if err := second(s.Watch(t.Context(), things(), before)); !errors.Is(err, store.ErrExpired) {
 		t.Errorf("a watch that has missed changes got %v", err)
+	}
+}
+
+func TestCompact_DropsDamagedRecordsOnlyOnRequest(t *testing.T) {
+	path := newPath(t)
+	s := open(t, path, Options{})
+	commit(t, s, put("a", store.Absent, "victim"), put("b", store.Absent, "b"))
+	check(t, s.Close())
+	garble(t, path, "victim", "vIctim")
+	for _, drop := range []bool{false, true} {
+		latest, report := s.hub.Version(), must(Compact(t.Context(), path, drop, nil))
+		s = open(t, path, Options{})
+		got := must(contents(t, s))
+		expired := errors.Is(second(s.Watch(t.Context(), things(), latest)), store.ErrExpired)
+		if len(report.Damaged) != 1 || got["b"] != "b" || (got["a"] == "") != drop || expired != drop {
+			t.Errorf("drop: %t; the report is %v, the store holds %v, and a watch expires: %t", drop, report, got, expired)
+		}
+		check(t, s.Close())
 	}
 }

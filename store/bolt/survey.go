@@ -11,7 +11,7 @@ import (
 	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
-// Progress, unless it is nil, hears of each record that long work has dealt with.
+// Progress hears of each record that long work has dealt with. It may be nil.
 type Progress func(done, total int)
 
 func (p Progress) tell(done, total int) {
@@ -81,7 +81,7 @@ func newSurvey(file *os.File, meta pages.Meta) (_ *survey, err error) {
 	if v.buckets, err = v.tree.Buckets(); err != nil {
 		return nil, diagnose(err)
 	}
-	if !v.has(metaBucket) && !(v.has(recordsBucket) && v.has(trimmedBucket)) {
+	if !v.has(metaBucket) && (!v.has(recordsBucket) || !v.has(trimmedBucket)) {
 		return nil, errForeign
 	}
 	values := map[string]string{}
@@ -102,7 +102,7 @@ func newSurvey(file *os.File, meta pages.Meta) (_ *survey, err error) {
 }
 
 func diagnose(err error) error {
-	if cause, ok := errors.AsType[pages.Damage](err); ok {
+	if cause, ok := errors.AsType[pages.DamageError](err); ok {
 		return damaged(string(cause))
 	}
 	if errors.Is(err, pages.ErrForeign) {

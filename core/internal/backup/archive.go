@@ -56,7 +56,7 @@ func write(w io.Writer, release string, files files, records *os.File) error {
 	for _, name := range append([]string{manifestName}, slices.Sorted(maps.Keys(files))...) {
 		data := files[name]
 		if name == manifestName {
-			data = append(text, '\n')
+			data = text
 		}
 		if err := begin(name, int64(len(data))); err != nil {
 			return err

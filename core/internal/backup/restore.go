@@ -154,7 +154,7 @@ func Finish(dataDir, keyFile string) (found bool, err error) {
 	ready, former, stage := filepath.Join(dataDir, readyDir), filepath.Join(dataDir, FormerDir), filepath.Join(dataDir, stagingDir)
 	defer os.RemoveAll(stage) // whatever it holds is of no more use
 	if _, err := os.Lstat(ready); err != nil {
-		return false, nil //nolint:nilerr // the caller meets any other trouble with the directory
+		return false, nil // the caller meets any other trouble with the directory
 	}
 	defer func() {
 		if err != nil {

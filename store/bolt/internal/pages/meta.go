@@ -21,12 +21,12 @@ const (
 	noFreelist  = math.MaxUint64
 )
 
-// Damage says what is wrong with a file.
-type Damage string
+// DamageError says what is wrong with a file.
+type DamageError string
 
-func (d Damage) Error() string { return string(d) }
+func (d DamageError) Error() string { return string(d) }
 
-func damagef(format string, args ...any) error { return Damage(fmt.Sprintf(format, args...)) }
+func damagef(format string, args ...any) error { return DamageError(fmt.Sprintf(format, args...)) }
 
 // ErrForeign means that a file is bbolt's, but was written with other options.
 var ErrForeign = errors.New("the file has another layout")
@@ -56,9 +56,9 @@ func ParseMeta(data []byte) (meta Meta, valid bool) {
 func Newest(file io.ReaderAt, size int64) (newest Meta, otherIsBad bool, err error) {
 	switch {
 	case size == 0:
-		return newest, false, Damage("it is empty")
+		return newest, false, DamageError("it is empty")
 	case size < 2*Size:
-		return newest, false, Damage("it is cut short")
+		return newest, false, DamageError("it is cut short")
 	}
 	found := 0
 	for page := range uint64(2) {
@@ -74,11 +74,11 @@ func Newest(file io.ReaderAt, size int64) (newest Meta, otherIsBad bool, err err
 	}
 	switch {
 	case found == 0:
-		err = Damage("it has no valid meta page")
+		err = DamageError("it has no valid meta page")
 	case newest.Version != boltVersion || newest.PageSize != Size || newest.Freelist == noFreelist:
 		err = ErrForeign
 	case newest.Pages > uint64(size/Size):
-		err = Damage("it is cut short")
+		err = DamageError("it is cut short")
 	}
 	return newest, found == 1, err
 }

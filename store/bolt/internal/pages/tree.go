@@ -14,7 +14,7 @@ const (
 )
 
 // Tree reads what one commit holds. Its memory is a bit for each page, and a page
-// for each level. Its errors are a Damage, or a visitor's own.
+// for each level. Its errors are a DamageError, or a visitor's own.
 type Tree struct {
 	file    io.ReaderAt
 	meta    Meta
