@@ -47,8 +47,8 @@ func run(ctx context.Context, args []string, out io.Writer, progress *log.Logger
 	if err != nil {
 		return err
 	}
-	// The size of the heap is read from its profile.
-	l := &lab{Options: o, recipe: recipe.With("--profiling"), progress: progress}
+	// The size of the heap is read from its profile, and a slow machine needs over a minute for 1 GB of lists.
+	l := &lab{Options: o, recipe: recipe.With("--profiling", "--request-timeout=15m"), progress: progress}
 	for _, e := range *chosen {
 		progress.Print(e.name)
 		if err = l.conduct(ctx, e); err != nil {

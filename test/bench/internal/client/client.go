@@ -11,13 +11,16 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"sync"
 )
 
 // Client is one user on one HTTP/2 connection. It asks for no compression, and never retries.
 type Client struct {
-	conn          *http.ClientConn
-	url           string
-	authorization string
+	transport              *http.Transport
+	address, authorization string
+
+	mu   sync.Mutex
+	conn *http.ClientConn
 }
 
 // Dial connects to address, and trusts the authority in caFile.
@@ -30,15 +33,33 @@ func Dial(ctx context.Context, address, caFile, token string) (*Client, error) {
 	roots.AppendCertsFromPEM(pem)
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableCompression: true, Protocols: new(http.Protocols)}
 	transport.Protocols.SetHTTP2(true)
-	conn, err := transport.NewClientConn(ctx, "https", address)
-	if err != nil {
+	c := &Client{transport: transport, address: address, authorization: "Bearer " + token}
+	if _, err := c.connection(ctx); err != nil {
 		return nil, err
 	}
-	return &Client{conn: conn, url: "https://" + address, authorization: "Bearer " + token}, nil
+	return c, nil
+}
+
+// connection replaces one that has ended, as a server ends those that are idle for some minutes.
+func (c *Client) connection(ctx context.Context) (*http.ClientConn, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn == nil || c.conn.Err() != nil {
+		conn, err := c.transport.NewClientConn(ctx, "https", c.address)
+		if err != nil {
+			return nil, err
+		}
+		c.conn = conn
+	}
+	return c.conn, nil
 }
 
 // Close ends the connection, and every request on it.
-func (c *Client) Close() { _ = c.conn.Close() }
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_ = c.conn.Close() // it may have ended before
+}
 
 // Request is a call, and the status that must answer it. Its zero values mean a GET, JSON and 200.
 type Request struct {
@@ -74,7 +95,7 @@ func (c *Client) Get(ctx context.Context, path string) ([]byte, error) {
 
 // Open returns once the reply's headers have come. The caller closes its body.
 func (c *Client) Open(ctx context.Context, r Request) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, r.Method, c.url+r.Path, bytes.NewReader(r.Body))
+	req, err := http.NewRequestWithContext(ctx, r.Method, "https://"+c.address+r.Path, bytes.NewReader(r.Body))
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +103,11 @@ func (c *Client) Open(ctx context.Context, r Request) (io.ReadCloser, error) {
 	if r.Body != nil {
 		req.Header.Set("Content-Type", cmp.Or(r.ContentType, "application/json"))
 	}
-	resp, err := c.conn.RoundTrip(req)
+	conn, err := c.connection(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := conn.RoundTrip(req)
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", req.Method, r.Path, err)
 	}
