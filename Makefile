@@ -14,9 +14,9 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
 TEST_ARGS = -count=1 -timeout=30m $(TESTFLAGS)
 
 # Only packages that have tests, or go test would compile kubectl once more.
-SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v '/test/clients$$')
+SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/test/(clients|faults)')
 
-.PHONY: build run test test-race test-reference test-clients lint bench bench-growth bench-go
+.PHONY: build run test test-race test-faults soak test-reference test-clients lint bench bench-growth bench-go
 
 # The server refuses plugins that others can write.
 build:
@@ -39,6 +39,13 @@ test-race:
 	$(RACE_TEST) $(TEST_ARGS) -cpu=1 ./...
 	cd test && $(RACE_TEST) $(TEST_ARGS) $(SUITES)
 	cd test && $(RACE_TEST) $(TEST_ARGS) ./conformance -server=etcd
+
+# Crashes, power cuts, full and slow disks. Needs Linux, root, FUSE and mkfs.ext4.
+test-faults:
+	cd test && go test $(TEST_ARGS) ./faults/...
+
+soak:
+	cd test && go test $(TEST_ARGS) -timeout=2h ./faults -rounds=200
 
 # Needs kube-apiserver and kube-controller-manager 1.34 on PATH.
 test-reference:

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/anishathalye/porcupine"
-
+	"github.com/outrigger-project/outrigger/test/internal/linear"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
@@ -61,12 +60,12 @@ func TestReplicas_LoseNothingThroughFaults(t *testing.T) {
 	for i := range registers {
 		for _, r := range all {
 			wire.Eventually(t, func() error {
-				return wire.Holds(load.send(r, call{key: register(i)}) != "", "%s does not answer", r.address)
+				return wire.Holds(load.send(r, linear.Call{Key: register(i)}) != "", "%s does not answer", r.address)
 			})
 		}
 	}
-	if verdict := linearizable(load.history); verdict != porcupine.Ok {
-		t.Errorf("the history of %d calls is %s", len(load.history), verdict)
+	if err := load.history.Check(); err != nil {
+		t.Error(err)
 	}
 
 	last := b.configMaps().Add("last", "").RV()
@@ -78,12 +77,12 @@ func TestReplicas_LoseNothingThroughFaults(t *testing.T) {
 	if got := slices.Concat(moved, changesUntil(t, resumed, ended)); !slices.Equal(got, want) {
 		t.Errorf("a watch that moved to another replica saw\n%v\nand history has\n%v", got, want)
 	}
-	for version, value := range load.acknowledged {
+	for version, value := range load.history.Acknowledged() {
 		if !slices.Contains(want, change{version, value}) {
 			t.Errorf("the write of %s was acknowledged as version %s, and is lost", value, version)
 		}
 	}
-	t.Logf("%d calls, %d acknowledged writes, %d changes", len(load.history), len(load.acknowledged), len(want))
+	t.Logf("%d acknowledged writes, %d changes", len(load.history.Acknowledged()), len(want))
 }
 
 func mayListSecrets(c wire.Client) wire.Reply {

@@ -53,6 +53,9 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Output returns what the process has written so far, to either stream.
 func (p *Process) Output() string { return p.output.String() }
 
+// Said reports whether the output so far matches a regular expression.
+func (p *Process) Said(pattern string) bool { return matchOutput(pattern, p.Output()) == nil }
+
 // AwaitOutput waits until the output matches a regular expression.
 func (p *Process) AwaitOutput(t testing.TB, pattern string) {
 	t.Helper()
