@@ -55,19 +55,19 @@ func TestToken_IsInForceForItsTimeAlone(t *testing.T) {
 	}
 }
 
-// plant stores a token as an administrator can.
-func (e env) plant(user, fields string, code int, fragments ...string) bearer {
+// plant stores a token for ann, as an administrator can.
+func (e env) plant(fields string, code int, fragments ...string) bearer {
 	e.t.Helper()
 	b := bearer{e, newSecret()}
-	e.admin("POST"+oauthAPI+"oauthaccesstokens", fmt.Sprintf(`{'metadata':{'name':'%s'},'clientName':'c','userName':'%s','userUID':'%s','redirectURI':'/x'%s}`,
-		nameOf(b.token), user, e.uidOf(user), fields), code, fragments...)
+	e.admin("POST"+oauthAPI+"oauthaccesstokens", fmt.Sprintf(`{'metadata':{'name':'%s'},'clientName':'c','userName':'ann','userUID':'%s','redirectURI':'/x'%s}`,
+		nameOf(b.token), e.uidOf("ann"), fields), code, fragments...)
 	return b
 }
 
 func TestToken_Ends(t *testing.T) {
 	e := start(t)
 	ann := e.login("ann", "")
-	brief, held := e.plant("ann", `,'expiresIn':1`, 201), e.plant("ann", "", 201)
+	brief, held := e.plant(`,'expiresIn':1`, 201), e.plant("", 201)
 
 	held.expect(whoAmI, 200)
 	e.admin("PATCH"+held.record(), `{'metadata':{'finalizers':['example.com/hold']}}`, 200)
@@ -105,7 +105,7 @@ func TestToken_LogoutEndsOnesOwnAlone(t *testing.T) {
 
 func TestToken_FollowsGroupsAndWritesNothing(t *testing.T) {
 	e := start(t)
-	ann, idle := e.login("ann", ""), e.plant("ann", `,'inactivityTimeoutSeconds':3600`, 201)
+	ann, idle := e.login("ann", ""), e.plant(`,'inactivityTimeoutSeconds':3600`, 201)
 	e.admin("POST"+userAPI+"groups", `{'metadata':{'name':'ops'},'users':['bob','ann']}`, 201)
 	e.admin("POST"+userAPI+"groups", `{'metadata':{'name':'others'},'users':['anne']}`, 201)
 	// The server's own first writes may still be going on; a write for each use would never pause.
@@ -145,9 +145,9 @@ func TestToken_IsConfinedByItsScopes(t *testing.T) {
 func TestKinds_RefuseWhatWouldNotBeEnforced(t *testing.T) {
 	e := start(t)
 	ann := e.login("ann", "")
-	e.plant("ann", `,'scopes':['user:root']`, 422, "scopes")
-	e.plant("ann", `,'expiresIn':-1`, 422, "expiresIn")
-	e.plant("ann", `,'expiresIn':9999999999`, 422, "expiresIn")
+	e.plant(`,'scopes':['user:root']`, 422, "scopes")
+	e.plant(`,'expiresIn':-1`, 422, "expiresIn")
+	e.plant(`,'expiresIn':9999999999`, 422, "expiresIn")
 	for _, change := range []string{`{'userName':'bob'}`, `{'expiresIn':0}`, `{'scopes':['user:info']}`} {
 		e.admin("PATCH"+ann.record(), change, 422, "may change")
 	}

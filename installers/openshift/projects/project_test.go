@@ -118,7 +118,7 @@ func follow(t *testing.T, client *installers.Client, query string) events {
 	if err != nil {
 		t.Fatal(err)
 	}
-	resp, err := client.RoundTrip(req) //nolint:bodyclose // the cleanup does
+	resp, err := client.RoundTrip(req)
 	if err != nil {
 		t.Fatal(err)
 	}
