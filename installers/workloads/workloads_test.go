@@ -202,20 +202,20 @@ func TestQuota_CountsPods(t *testing.T) {
 }
 
 // sample returns a value that fits a schema, with some of its fields.
-func sample(random *rand.Rand, schema map[string]any) any {
-	inner := func(key string) any { return sample(random, schema[key].(map[string]any)) }
+func sample(random *rand.Rand, node any) any {
+	schema, _ := node.(map[string]any)
 	switch schema["type"] {
 	case "object":
 		fields, _ := schema["properties"].(map[string]any)
 		value := map[string]any{}
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			if name == "spec" || random.IntN(len(fields)+6) < 6 {
-				value[name] = sample(random, fields[name].(map[string]any))
+				value[name] = sample(random, fields[name])
 			}
 		}
 		return value
 	case "array":
-		return []any{inner("items")}
+		return []any{sample(random, schema["items"])}
 	case "boolean":
 		return random.IntN(2) == 0
 	case "string":
@@ -239,7 +239,8 @@ func TestHooks_SurviveAnyObjectAndDefaultOnce(t *testing.T) {
 			schema := decoded(t, text)
 			var old *unstructured.Unstructured
 			for i := range 60 {
-				obj := &unstructured.Unstructured{Object: sample(random, schema).(map[string]any)}
+				obj := &unstructured.Unstructured{}
+				obj.Object, _ = sample(random, schema).(map[string]any)
 				obj.SetAPIVersion(metav1.GroupVersion{Group: r.Group, Version: v.Name}.String())
 				_, err := v.Native.Normalize(t.Context(), obj)
 				check(t, err)

@@ -141,12 +141,13 @@ func (s site) await(reason string, want ...string) (c *config) {
 			return err
 		}
 		h, err := historyOf(s.t.Context(), s.alice, c)
+		s.check(err)
 		var got []string
 		for _, r := range h {
 			got = append(got, fmt.Sprintf("%d %s %s x%d", r.version(), r.phase(), imageOf(r.Spec.Template, "app"), *r.Spec.Replicas))
 		}
-		if err != nil || !slices.Equal(got, want) || c.Status.ObservedGeneration != c.Generation || conditionOf(c, progressingCondition).Reason != reason {
-			return fmt.Errorf("rollouts = %q (%v) with the status %+v, want %q and %s", got, err, c.Status, want, reason)
+		if !slices.Equal(got, want) || c.Status.ObservedGeneration != c.Generation || conditionOf(c, progressingCondition).Reason != reason {
+			return fmt.Errorf("rollouts = %q with the status %+v, want %q and %s", got, c.Status, want, reason)
 		}
 		if again, err := s.configs().Get(s.t.Context(), "web"); err != nil || again.ResourceVersion != c.ResourceVersion {
 			return errors.New("the config is still changing")
