@@ -23,6 +23,7 @@ type executor struct {
 	client     *installers.Client
 	log        *slog.Logger
 	namespaces []string
+	workDir    string
 	wake       chan struct{}
 }
 
@@ -52,6 +53,7 @@ func (e *executor) watch(ctx context.Context, namespace string) error {
 }
 
 func (e *executor) work(ctx context.Context) error {
+	removeLeftovers(e.workDir)
 	for ctx.Err() == nil {
 		var retry <-chan time.Time
 		b, err := e.claimNext(ctx)
@@ -110,7 +112,7 @@ func (e *executor) run(ctx context.Context, b *build) {
 
 	outcome := message{Phase: "Complete", Message: "Every step succeeded. This executor makes no image."}
 	j := &job{build: b}
-	err := j.run(working, r.relay)
+	err := j.run(working, e.workDir, r.relay)
 	if outcome.Revision = j.revision; err != nil {
 		outcome.Phase, outcome.Reason, outcome.Message = "Failed", j.step, fmt.Sprintf("%.1000s", err)
 	}

@@ -15,6 +15,9 @@ import (
 // lastOutput is how long a process that has left the build's group may hold its pipe.
 const lastOutput = 10 * time.Second
 
+// folderPrefix starts the name of each build's folder.
+const folderPrefix = "outrigger-build-"
+
 // job is the work of one build.
 type job struct {
 	build *build
@@ -28,9 +31,9 @@ type job struct {
 }
 
 // run does the work in a new folder, while relay reads the output.
-func (j *job) run(ctx context.Context, relay func(context.Context, *os.File) error) (err error) {
+func (j *job) run(ctx context.Context, workDir string, relay func(context.Context, *os.File) error) (err error) {
 	j.step = "ExecutorFailed"
-	if j.home, err = os.MkdirTemp("", "build"); err != nil {
+	if j.home, err = os.MkdirTemp(workDir, folderPrefix); err != nil {
 		return err
 	}
 	defer removeAll(j.home)
@@ -140,6 +143,16 @@ func (j *job) environment() ([]string, error) {
 	return env, nil
 }
 
+// removeLeftovers removes the folders of builds that a crash or a power cut ended.
+func removeLeftovers(workDir string) {
+	entries, _ := os.ReadDir(workDir) // the first build reports a folder that cannot be used
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), folderPrefix) {
+			removeAll(filepath.Join(workDir, entry.Name()))
+		}
+	}
+}
+
 // removeAll also removes folders that a build has made read-only, as Go's module cache is.
 func removeAll(dir string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
@@ -148,5 +161,5 @@ func removeAll(dir string) {
 		}
 		return nil
 	})
-	_ = os.RemoveAll(dir) // what is left goes with the plugin's TMPDIR
+	_ = os.RemoveAll(dir) // the next start tries again
 }

@@ -39,8 +39,16 @@ type site struct {
 // start runs an executor for the namespace default.
 func start(t *testing.T) site {
 	t.Parallel()
+	workDir := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(workDir, folderPrefix+"crashed"), 0o700))
+	must(t, os.Mkdir(filepath.Join(workDir, "unrelated"), 0o700))
+	t.Cleanup(func() {
+		if left, err := os.ReadDir(workDir); len(left) != 1 || left[0].Name() != "unrelated" {
+			t.Errorf("the work folder holds %v, %v", left, err)
+		}
+	})
 	return site{coretest.Start(t, builds.New(builds.Config{}), installers.APIInstallFunc(func(ctx context.Context, c *installers.Container) ([]string, error) {
-		c.Settings = json.RawMessage(`{"namespaces": ["default"]}`)
+		c.Settings = fmt.Appendf(nil, `{"namespaces": ["default"], "workDir": %q}`, workDir)
 		return install(ctx, c)
 	})), t}
 }
@@ -172,8 +180,8 @@ func TestGit_IsGivenOnlyText(t *testing.T) {
 	}
 }
 
-func TestInstall_NeedsNamespaces(t *testing.T) {
-	for _, settings := range []string{"", `{"namespaces": [""]}`, `{"namespaces": ["*"]}`, `{"namespace": "a"}`} {
+func TestInstall_RefusesBadSettings(t *testing.T) {
+	for _, settings := range []string{"", `{"namespaces": [""]}`, `{"namespaces": ["*"]}`, `{"namespace": "a"}`, `{"namespaces": ["a"], "workDir": "."}`} {
 		if _, err := install(t.Context(), &installers.Container{Settings: json.RawMessage(settings)}); err == nil {
 			t.Errorf("the settings %q were accepted", settings)
 		}
