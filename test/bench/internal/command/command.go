@@ -26,7 +26,9 @@ import (
 // A signal ends its context, so that it can stop its servers.
 func Main(run func(ctx context.Context, args []string, out io.Writer, progress *log.Logger) error) {
 	debug.SetGCPercent(400) // the client's collector would take cores from the server
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A closed standard error must not end the program before it has stopped its servers.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	progress := log.New(os.Stderr, "", log.Ltime)
 	err := run(ctx, os.Args[1:], os.Stdout, progress)
 	stop()
