@@ -57,7 +57,7 @@ func run(ctx context.Context, args []string, out io.Writer, progress *log.Logger
 		}
 	}
 	// What was measured before a failure is still worth having.
-	_, writeErr := io.WriteString(out, l.tables.String())
+	_, writeErr := io.WriteString(out, l.markdown())
 	return errors.Join(err, writeErr)
 }
 

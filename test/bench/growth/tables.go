@@ -37,7 +37,7 @@ func (t *tables) claim(title string, format func(float64) string, got figures, l
 	t.claims.put(title, format(got[0]), format(got[1]), report.Times(got[1]/got[0]), limit, report.Verdict(holds))
 }
 
-func (t *tables) String() string {
+func (t *tables) markdown() string {
 	var parts []string
 	add := func(r rows, head ...string) {
 		if len(r) == 0 {

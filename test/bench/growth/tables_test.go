@@ -20,7 +20,7 @@ func TestTables_JudgeEachClaimOnce(t *testing.T) {
 | Small | 100 B | 400 B | 4.00× | 400 B | yes |
 | Large | 500 B | 100 B | 0.20× | 400 B | **no** |
 `
-	if got.String() != want {
-		t.Errorf("tables =\n%swant\n%s", got.String(), want)
+	if got.markdown() != want {
+		t.Errorf("tables =\n%swant\n%s", got.markdown(), want)
 	}
 }

@@ -13,7 +13,7 @@ import (
 // Patience bounds a wait. It is generous, for a peer on a busy machine.
 const Patience = 3 * time.Minute
 
-// ErrHopeless, wrapped in a try's error, ends Await at once.
+// ErrHopeless ends Await at once, if a try's error wraps it.
 var ErrHopeless = errors.New("no use in waiting")
 
 // Each has some clients share n calls, and stops at the first error.
