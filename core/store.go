@@ -141,7 +141,7 @@ func (s *Server) storeParts(context.Context) []PartStatus {
 	if st.SnapshotFailure != "" {
 		snapshot.Problems = []string{"it could not be renewed: " + st.SnapshotFailure}
 	}
-	problems := slices.DeleteFunc([]string{st.Full, st.Damage}, func(problem string) bool { return problem == "" })
+	problems := slices.DeleteFunc([]string{st.Full, st.Astray, st.Damage}, func(problem string) bool { return problem == "" })
 	if n := len(st.DamagedRecords); n > 0 {
 		problems = append(problems, fmt.Sprintf("damaged records: %d, such as %q; delete those objects", n, st.DamagedRecords[:min(n, 5)]))
 	}

@@ -134,6 +134,10 @@ func (s *Store) commit(group []*transaction) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
+	if err := s.astray(); err != nil {
+		s.doubt()
+		return err
+	}
 	if err := s.reserve(len(group)); err != nil {
 		return err
 	}

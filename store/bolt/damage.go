@@ -154,6 +154,9 @@ func (s *Store) investigate() {
 		}
 		start := time.Now()
 		_ = s.alone(ctx, func(ctx context.Context) error { // pinned acts on what it finds
+			if s.rescue(ctx) {
+				return nil
+			}
 			return s.pinned(ctx, func(v *survey) error { return v.all(ctx, nil) })
 		})
 		rest = time.Second + 9*time.Since(start)

@@ -86,6 +86,7 @@ func (s *Store) load(v *survey) error {
 	if err != nil {
 		return err
 	}
+	s.identity = info
 	s.size.Store(info.Size() / pageSize * pageSize)
 	if s.metaPages, err = syscall.Mmap(int(s.file.Fd()), 0, 2*pageSize, syscall.PROT_READ, syscall.MAP_SHARED); err != nil {
 		return os.NewSyscallError("mmap", err)

@@ -10,6 +10,8 @@ type Status struct {
 	Records           int
 	// Full says why writes are refused.
 	Full string
+	// Astray says that they are because the file is no longer at its path.
+	Astray string
 	// Damage is the diagnosis of a bad file.
 	Damage string
 	// DamagedRecords names those that are known to be, as "collection/id".
@@ -31,7 +33,7 @@ func (s *Store) Status() Status {
 	}
 	return Status{
 		Size: s.size.Load(), Used: last.used, Limit: s.opts.MaxSize, Records: int(last.state.records),
-		Full: text(s.full()), Damage: text(s.found.verdict()), DamagedRecords: names, Recovery: s.recovery,
+		Full: text(s.full()), Astray: text(s.astray()), Damage: text(s.found.verdict()), DamagedRecords: names, Recovery: s.recovery,
 		Snapshot: snapshot.taken, SnapshotFailure: text(snapshot.failure),
 	}
 }

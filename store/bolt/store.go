@@ -53,6 +53,7 @@ type Store struct {
 	// metaPages maps the start of the file.
 	metaPages []byte
 	recovery  string
+	identity  os.FileInfo // of file
 
 	// Only the writer uses these, once it runs.
 	state      state
