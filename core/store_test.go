@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -66,4 +67,23 @@ func TestReplica_OutlastsAFullEtcd(t *testing.T) {
 		noError(t, err)
 	}
 	noError(t, s.Client().Call(t.Context(), http.MethodDelete, path+"/small", nil, nil))
+}
+
+func TestServer_IsReadyAtANewAddressThoughItsStoreIsFull(t *testing.T) {
+	t.Parallel()
+	cfg := core.Config{DataDir: t.TempDir(), AdvertiseAddress: "127.0.0.2"}
+	s := coretest.StartConfig(t, cfg)
+	const path = namespacesPath + "/default/configmaps"
+	for i := range 10 {
+		post(t, s, path, fmt.Sprintf(`{"metadata":{"name":"c%d"},"data":{"a":%q}}`, i, strings.Repeat("x", 200_000)), nil)
+	}
+	s.Stop()
+
+	cfg.AdvertiseAddress, cfg.Store.MaxSize = "127.0.0.3", 2<<20
+	s = coretest.StartConfig(t, cfg)
+	coretest.Eventually(t, func() error { return s.Client().Call(t.Context(), http.MethodGet, "/readyz", nil, nil) })
+	err := s.Client().Call(t.Context(), http.MethodPost, path, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "more"}}, nil)
+	if apierrors.ReasonForError(err) != "InsufficientStorage" {
+		t.Errorf("a write got %v, want 507", err)
+	}
 }

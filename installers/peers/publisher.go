@@ -36,6 +36,8 @@ type publisher struct {
 	address   netip.AddrPort
 	former    []netip.AddrPort
 	published atomic.Bool
+	// excused lets the server be ready while its address waits for room.
+	excused atomic.Bool
 }
 
 func newPublisher(cfg Config, self *presence, c *installers.Container) *publisher {
@@ -52,7 +54,7 @@ func newPublisher(cfg Config, self *presence, c *installers.Container) *publishe
 
 func (p *publisher) install(c *installers.Container, site *Site) {
 	c.ReadinessChecks = append(c.ReadinessChecks, installers.Check{Name: EndpointsCheck, Ready: func(context.Context) error {
-		if !p.published.Load() {
+		if !p.published.Load() && !p.excused.Load() {
 			return errors.New("the server's address is not in " + namespace + "/" + name + " yet")
 		}
 		return nil
@@ -82,6 +84,10 @@ func (p *publisher) check() { p.queue.Add(name) }
 
 func (p *publisher) handle(ctx context.Context, key string) error {
 	if err := p.publish(ctx); err != nil {
+		// A full store must not keep out the clients that could make room.
+		if apierrors.ReasonForError(err) == "InsufficientStorage" {
+			p.excused.Store(true)
+		}
 		return err
 	}
 	// A deletion would go unseen until each watch has shown its object.
