@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/outrigger-project/outrigger/core"
+	"github.com/outrigger-project/outrigger/internal/atomicfile"
 )
 
 // standardStream in place of a file's name is standard input or output.
@@ -53,12 +54,19 @@ func isTerminal(w io.Writer) bool {
 }
 
 // writeNew gives the file its name only once it is whole and durable.
-func writeNew(path string, write func(io.Writer) error) error {
+func writeNew(path string, write func(io.Writer) error) (err error) {
 	if _, err := os.Lstat(path); err == nil {
-		return fmt.Errorf("%s exists already; choose another name, or move it away", path)
+		return occupied(path)
 	}
+	defer func() {
+		if atomicfile.NoSpace(err) {
+			err = fmt.Errorf("%w; no backup was made, so free some room, or write it to another disk or a pipe", err)
+		}
+	}()
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
-	if err != nil {
+	if atomicfile.NoSpace(err) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("create %s: %w; name a file in a folder that this user may write to", path, errors.Unwrap(err))
 	}
 	defer os.Remove(file.Name())
@@ -77,6 +85,17 @@ func writeNew(path string, write func(io.Writer) error) error {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// occupied says what to do about a path that a backup cannot take.
+func occupied(path string) error {
+	switch info, err := os.Stat(path); {
+	case err != nil || info.Mode().IsRegular():
+		return fmt.Errorf("%s exists already; choose another name, or move it away", path)
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder; name a new file in it", path)
+	}
+	return fmt.Errorf("%s is a device or a pipe; give - in its place, and redirect standard output", path)
 }
 
 func restoreCommand() *cobra.Command {

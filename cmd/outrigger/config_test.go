@@ -162,9 +162,11 @@ func TestConfig_ReportsOneMistakeOnce(t *testing.T) {
 		dir + "port: 1":   `:2: .*did you mean secure-port\?`,
 		dir + "runtime-config: {v1: true, v1: no}": `:2: runtime-config has "v1" on lines 2 and 2`,
 		dir + "secure-port: 99999999999999999999":  `:2: .*give a smaller number`,
-		"data-dir=d":               `:1: this is not a setting`,
-		" \n":                      `it is empty`,
-		dir + "peer-name: caf\xe9": `line 2 is not UTF-8`,
+		"data-dir: $STATE_DIRECTORY":               `:1: .*only a shell knows variables`,
+		"data-dir: “/data”":                        `:1: .*curly quotes`,
+		"data-dir=d":                               `:1: this is not a setting`,
+		" \n":                                      `it is empty`,
+		dir + "peer-name: caf\xe9":                 `line 2 is not UTF-8`,
 	} {
 		output, _ := outrigger(t, "config", "--config", configFile(t, content))
 		if !regexp.MustCompile(want).MatchString(output) || strings.Count(output, "\n") != 1 {

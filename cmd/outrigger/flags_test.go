@@ -55,3 +55,18 @@ func TestShellWord_KeepsAPathOneWord(t *testing.T) {
 		}
 	}
 }
+
+func TestFlags_NameWhatWasMeant(t *testing.T) {
+	for args, want := range map[string]string{
+		"config --max-store-sise 1":                 "did you mean --max-store-size?",
+		"backup -data-dir d b.tar":                  "did you mean --data-dir?",
+		"config --nonsense":                         "see outrigger config --help",
+		"config --data-dir --recover=auto":          "--data-dir has no value; give one before --recover",
+		"config --data-dir d --recover --profiling": "--recover has no value",
+		"compact --data-dir --drop-damaged":         "--data-dir has no value",
+	} {
+		if output, status := outrigger(t, strings.Fields(args)...); status != 1 || !strings.Contains(output, want) {
+			t.Errorf("%s gives %q, want %q", args, output, want)
+		}
+	}
+}

@@ -2,15 +2,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/scaffold"
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/settings"
 	"github.com/outrigger-project/outrigger/core"
 )
 
@@ -33,6 +38,12 @@ func rootCommand() *cobra.Command {
 		CompletionOptions:  cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+			// With one dash, as in -data-dir, the name is read as several short ones.
+			if meant := settings.Closest(cmd.Flags(), cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName())); meant != "" {
+				return fmt.Errorf("%w; did you mean --%s?", err, meant)
+			}
+		}
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	group(root, serveCommand(), configCommand(), statusCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(),
@@ -51,7 +62,9 @@ func group(parent *cobra.Command, children ...*cobra.Command) {
 // arguments accepts exactly the named arguments.
 func arguments(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		switch {
+		switch err := swallowedFlag(cmd.Flags()); {
+		case err != nil:
+			return err
 		case len(args) < len(names):
 			return fmt.Errorf("%s is missing; see %s --help", names[len(args)], cmd.CommandPath())
 		case len(args) > len(names) && cmd.HasSubCommands():
@@ -61,6 +74,17 @@ func arguments(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// swallowedFlag finds a flag that has taken the next for its value, as after an unset variable.
+func swallowedFlag(set *pflag.FlagSet) (err error) {
+	set.Visit(func(flag *pflag.Flag) {
+		next, _, _ := strings.Cut(flag.Value.String(), "=")
+		if name, dashed := strings.CutPrefix(next, "--"); dashed && set.Lookup(name) != nil {
+			err = fmt.Errorf("--%s has no value; give one before %s", flag.Name, next)
+		}
+	})
+	return err
 }
 
 func versionCommand() *cobra.Command {

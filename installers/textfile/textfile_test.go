@@ -18,6 +18,12 @@ func TestReadYAML_CleansTheTextOrNamesTheLine(t *testing.T) {
 		"a:\u00a01\nb: 2":           "line 1: it has a no-break space",
 		"```yaml\na: 1":             "line 1: ``` is Markdown",
 		"{\n// a note\n\"a\": 1}":   "line 2: a comment starts with #",
+		"a:1\nb: 2\n":               "; put a space after the colon on line 1",
+		"a: 1\nb:2\nc: 3\n":         "; put a space after the colon on line 2",
+		"a: 1\nb: ::\n":             "; put the value in quotes",
+		"a: [::]\n":                 "; put the value in quotes",
+		"a: *\n":                    "; put the value in quotes",
+		"a: 1\n b: 2\n":             "; indent it no further than the line before",
 		"a: b: c\n":                 "typed.yaml: line 1: mapping values are not allowed",
 		"a: 1\r\n\r\nb:\r\n\t- c\n": "typed.yaml: line 4: found character that cannot start any token; indent with spaces",
 	} {

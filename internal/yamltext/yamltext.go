@@ -48,9 +48,27 @@ func Check(text []byte) error {
 		}
 	}
 	if bytes.HasPrefix(bytes.TrimLeft(lines[i], " "), []byte("\t")) {
-		problem += "; indent with spaces, not tabs"
+		return fmt.Errorf("line %d: %s; indent with spaces, not tabs", i+1, problem)
 	}
-	return fmt.Errorf("line %d: %s", i+1, problem)
+	return fmt.Errorf("line %d: %s%s", i+1, problem, advice(lines, i))
+}
+
+// advice guesses at the slip of the hand behind a syntax error in lines[i]. It quotes
+// nothing, since a line may hold a secret.
+func advice(lines [][]byte, i int) string {
+	for at := max(i-1, 0); at <= i; at++ {
+		if regexp.MustCompile(`^ *[\w-]+:[^\s:][^:]*$`).Match(lines[at]) {
+			return fmt.Sprintf("; put a space after the colon on line %d", at+1)
+		}
+	}
+	if regexp.MustCompile(`^[ -]*[\w.-]+: +([*@%]|\[?::|[^"'\[{#\s][^#]*:(\s|$))`).Match(lines[i]) {
+		return "; put the value in quotes"
+	}
+	entry := regexp.MustCompile(`^( *)[\w.-]+: +[^\s#|>]`)
+	if before, here := entry.FindSubmatch(lines[max(i-1, 0)]), entry.FindSubmatch(lines[i]); before != nil && here != nil && len(here[1]) > len(before[1]) {
+		return "; indent it no further than the line before"
+	}
+	return ""
 }
 
 // commonFault knows what pasting leaves behind, for which the library has no helpful words.

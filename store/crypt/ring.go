@@ -163,7 +163,7 @@ func (s *Store) unwrap(r *ring) {
 	if problem == nil {
 		problem = fmt.Errorf("the key file %s is not this store's", s.file)
 	}
-	r.locked = fmt.Errorf("%w: %v; put the right one there, from a backup or another replica, %s", store.ErrLocked, problem, orAbandon) //nolint:errorlint // a file's error is not the store's
+	r.locked = fmt.Errorf("%w: %v; put the right one there, from a backup or another replica, or name it with --encryption-key-file, %s", store.ErrLocked, problem, orAbandon) //nolint:errorlint // a file's error is not the store's
 }
 
 // remember needs s.mu.

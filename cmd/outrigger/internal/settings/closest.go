@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// closest returns the flag that a misspelt name most likely means, or "".
-func closest(set *pflag.FlagSet, name string) (best string) {
+// Closest returns the flag that a misspelt name most likely means, or "".
+func Closest(set *pflag.FlagSet, name string) (best string) {
 	name, _, _ = strings.Cut(name, "=")
 	typed := letters(name)
 	least := 1 + len(typed)/3

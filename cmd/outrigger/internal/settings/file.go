@@ -74,7 +74,7 @@ func (f *file) read(key, value *yaml.Node) {
 	name := key.Value
 	flag := f.flags.Lookup(name)
 	if flag == nil {
-		meant, advice := closest(f.flags, name), "outrigger config lists them all"
+		meant, advice := Closest(f.flags, name), "outrigger config lists them all"
 		if meant != "" {
 			advice = "did you mean " + meant + "?"
 		}
@@ -161,6 +161,10 @@ func (f *file) argument(flag *pflag.Flag, item *yaml.Node) (string, error) {
 		return "", errors.New("has a line break in its value; write it on one line")
 	case isPath(flag) && strings.HasPrefix(text, "~"):
 		return "", fmt.Errorf("is %.64q, but only a shell knows ~; write the path out", text)
+	case isPath(flag) && strings.HasPrefix(text, "$"):
+		return "", fmt.Errorf("is %.64q, but only a shell knows variables; write the path out", text)
+	case isPath(flag) && strings.IndexAny(text, "“”„‘’") == 0:
+		return "", fmt.Errorf("is %.64q, in the curly quotes of a word processor; remove them", text)
 	case isPath(flag):
 		return resolve(filepath.Dir(f.path), text)
 	}
