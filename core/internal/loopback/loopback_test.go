@@ -92,6 +92,22 @@ func TestWire_EndsAHandlerWhoseClientHasLeft(t *testing.T) {
 	}
 }
 
+func TestWire_TellsAWriterThatItsClientHasLeft(t *testing.T) {
+	wire, written := NewWire(), make(chan error, 1)
+	defer wire.Close()
+	resp, err := call(t.Context(), t, wire, nil, func(w http.ResponseWriter, _ *http.Request) {
+		_, err := io.WriteString(w, "never read")
+		written <- err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	resp.Body.Close()
+	if err := <-written; !errors.Is(err, context.Canceled) || request.Status(err).Code == http.StatusInternalServerError {
+		t.Errorf("the write gave %v, which passes for a fault of the server", err)
+	}
+}
+
 func TestWire_RefusesCallsOnceClosed(t *testing.T) {
 	wire := NewWire()
 	wire.Close()

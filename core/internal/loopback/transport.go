@@ -131,7 +131,12 @@ func (r *reply) WriteHeader(code int) {
 
 func (r *reply) Write(data []byte) (int, error) {
 	r.Flush()
-	return r.body.Write(data)
+	n, err := r.body.Write(data)
+	if err != nil {
+		// The handler's own context may end a moment later. It must not take this for a fault.
+		err = fmt.Errorf("the client has gone: %w", context.Canceled)
+	}
+	return n, err
 }
 
 func (r *reply) Flush() { r.WriteHeader(http.StatusOK) }
