@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -26,6 +27,9 @@ type api struct {
 	bindings        installers.ResourceClient[rbacv1.RoleBinding]
 	clusterBindings installers.ResourceClient[rbacv1.ClusterRoleBinding]
 	constraints     installers.ResourceClient[securityContextConstraints]
+
+	// creating is held while the defaults are checked and created.
+	creating sync.Mutex
 }
 
 func newAPI(c *installers.Container) *api {

@@ -9,6 +9,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
@@ -37,6 +38,9 @@ func New(cfg Config) installers.APIInstaller {
 			}
 			return a.createDefaults(ctx)
 		}})
+		c.Admission = append(c.Admission, installers.Admission{
+			Name: "defaults", Resources: []schema.GroupResource{{Group: oauth, Resource: "oauthaccesstokens"}}, Validate: a.precedeLogin,
+		})
 		c.Observers = append(c.Observers, installers.Observer{
 			Name: "project service accounts", Resource: corev1.SchemeGroupVersion.WithResource("namespaces"), Changed: a.furnish,
 		})

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers"
 )
 
 // The ledger is a ConfigMap that lists the defaults that have been created, so that
@@ -30,8 +31,23 @@ type step struct {
 	run func(ctx context.Context, last string) error
 }
 
+// precedeLogin holds a new token back until the defaults exist, since oc uses them at
+// once. A readiness check would keep the plugin from sleeping, and oc asks for none.
+func (a *api) precedeLogin(ctx context.Context, change *installers.Change) error {
+	if change.Operation != installers.Create || change.DryRun {
+		return nil
+	}
+	if err := a.createDefaults(ctx); err != nil && ctx.Err() == nil {
+		// Whoever can mend this may have to log in first.
+		a.log.Warn("a login goes ahead without all the defaults", "error", err)
+	}
+	return nil
+}
+
 // createDefaults runs the steps that are new, or have changed with an upgrade.
 func (a *api) createDefaults(ctx context.Context) error {
+	a.creating.Lock()
+	defer a.creating.Unlock()
 	ledger, err := a.notes.Get(ctx, ledgerName)
 	if apierrors.IsNotFound(err) {
 		ledger = &corev1.ConfigMap{ObjectMeta: named(infra, ledgerName)}

@@ -20,6 +20,7 @@ const (
 	authorization = "authorization.openshift.io"
 	build         = "build.openshift.io"
 	image         = "image.openshift.io"
+	oauth         = "oauth.openshift.io"
 	project       = "project.openshift.io"
 	route         = "route.openshift.io"
 	template      = "template.openshift.io"
@@ -35,7 +36,7 @@ func defaultRoles() []*rbacv1.ClusterRole {
 		role("basic-user", self, reviews, listProjects, allow("list", project, "projectrequests"), allow("get list", authorization, "clusterroles")),
 		role("system:openshift:role-viewer", allow(read, rbacv1.GroupName, "clusterroles")),
 		role("self-provisioner", allow("create", project, "projectrequests")),
-		role("system:oauth-token-deleter", allow("delete", "oauth.openshift.io", "oauthaccesstokens")),
+		role("system:oauth-token-deleter", allow("delete", oauth, "oauthaccesstokens")),
 		role("system:webhook", allow("get create", build, "buildconfigs/webhooks")),
 		role("system:openshift:discovery", rbacv1.PolicyRule{
 			Verbs: []string{"get"}, NonResourceURLs: []string{"/oapi", "/oapi/v1", "/osapi", "/osapi/v1beta3"},
@@ -84,6 +85,9 @@ func projectRoles() []*rbacv1.ClusterRole {
 			allow("get update", image, "imagestreams/layers"),
 			allow(write, build, "builds buildconfigs"),
 			allow("create", build, "buildconfigs/instantiate buildconfigs/webhooks builds/clone"),
+			// Neither is offered. Without the right, users would be told that they lack only that.
+			allow("create", build, "buildconfigs/instantiatebinary"),
+			allow("create", image, "imagestreamimports"),
 			allow("create", route, "routes/custom-host")),
 		into("admin",
 			allow("delete patch update", project, "projects"),

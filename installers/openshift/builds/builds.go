@@ -13,6 +13,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
@@ -57,9 +58,14 @@ func (a *area) configResource() installers.Resource {
 	r := configKind().Stored(kit.Hooks[buildConfig]{Default: a.defaultConfig, Validate: validateConfig})
 	r.Subresources = []installers.Subresource{
 		requestKind().Subresource("instantiate", installers.Storage{Create: kit.Write(a.instantiate)}),
+		{Name: "instantiatebinary", Storage: installers.Storage{Connect: http.HandlerFunc(refuseBinary)}},
 		{Name: "webhooks", SecretPath: true, Storage: installers.Storage{Connect: http.HandlerFunc(a.serveWebhook)}},
 	}
 	return r
+}
+
+func refuseBinary(w http.ResponseWriter, _ *http.Request) {
+	request.Fail(w, apierrors.NewBadRequest("this server takes no binary input for a build; commit the files, and name their repository in spec.source.git"))
 }
 
 func (a *area) buildResource() installers.Resource {

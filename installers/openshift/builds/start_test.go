@@ -212,3 +212,13 @@ func TestTriggers_AreNotSpentByABuildThatIsRefused(t *testing.T) {
 	alice.patchConfig("web", `{"metadata": {"labels": {"try": "again"}}}`)
 	alice.await("web-1=New")
 }
+
+func TestInstantiate_SaysThatBinaryInputIsNotTaken(t *testing.T) {
+	alice, _ := start(t, Config{})
+	alice.config("web", "source: {binary: {}}, strategy: {type: Docker}")
+	r, err := alice.open("POST", "buildconfigs/web/instantiatebinary?asFile=a", "content")
+	must(t, err)
+	if got := r.text(); !strings.HasPrefix(got, "400 ") || !strings.Contains(got, "spec.source.git") {
+		t.Errorf("an upload = %s, want 400 and the way out", got)
+	}
+}

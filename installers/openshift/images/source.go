@@ -69,6 +69,7 @@ func (a *area) resolveTags(ctx context.Context, s, old *imagestream.ImageStream)
 	}
 	for _, i := range slices.Concat(others, aliases) {
 		tag := &s.Spec.Tags[i]
+		warnOfImport(ctx, tag)
 		event, err := a.eventFor(ctx, s, tag)
 		if apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) {
 			return field.Invalid(field.NewPath("spec", "tags").Index(i).Child("from", "name"), tag.From.Name, err.Error())
@@ -80,6 +81,13 @@ func (a *area) resolveTags(ctx context.Context, s, old *imagestream.ImageStream)
 		}
 	}
 	return nil
+}
+
+// warnOfImport speaks up for a tag that oc would show as "importing" for ever.
+func warnOfImport(ctx context.Context, tag *imagestream.SpecTag) {
+	if tag.From != nil && tag.From.Kind == imagestream.KindDockerImage && !tag.Reference {
+		request.Warn(ctx, fmt.Sprintf("the tag %s gets no image, since this server imports none; to use the name as it is, set reference: true (oc tag --reference)", tag.Name))
+	}
 }
 
 // eventFor returns nil for a tag whose source has no image yet.

@@ -209,6 +209,7 @@ func (a *area) putTag(ctx context.Context, s *imagestream.ImageStream, tag strin
 	}
 	// The stream's own hook will see us, and not the caller.
 	if needsResolving(&next, s) {
+		warnOfImport(ctx, &next)
 		if err := a.authorizeSource(ctx, s, &next); err != nil {
 			return err
 		}

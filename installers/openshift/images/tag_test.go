@@ -93,3 +93,26 @@ func TestTag_WritesItsStream(t *testing.T) {
 		t.Error("a deleted tag is still in the spec")
 	}
 }
+
+func TestTag_WarnsThatNothingIsImported(t *testing.T) {
+	alice := start(t, Config{})
+	for i, reference := range []bool{false, true} {
+		tag := fmt.Sprintf(`{"name": "t", "reference": %t, "from": {"kind": "DockerImage", "name": "r/x"}}`, reference)
+		for kind, fields := range map[string]string{
+			"ImageStream":    fmt.Sprintf(`"metadata": {"name": "a%d"}, "spec": {"tags": [%s]}`, i, tag),
+			"ImageStreamTag": fmt.Sprintf(`"metadata": {"name": "b%d:t"}, "tag": %s`, i, tag),
+		} {
+			body := fmt.Sprintf(`{"apiVersion": %q, "kind": %q, %s}`, imagestream.APIVersion, kind, fields)
+			req, err := http.NewRequestWithContext(t.Context(), post, root+"/namespaces/shop/"+strings.ToLower(kind)+"s", strings.NewReader(body))
+			must(t, err)
+			req.Header.Set("Content-Type", "application/json")
+			resp, err := alice.client.RoundTrip(req)
+			must(t, err)
+			resp.Body.Close()
+			if warning := resp.Header.Get("Warning"); resp.StatusCode != http.StatusCreated || strings.Contains(warning, "--reference") == reference {
+				t.Errorf("%s = %d, with the warning %q", body, resp.StatusCode, warning)
+			}
+		}
+	}
+	alice.refuses(404, "", post, "imagestreamimports", "") // not 403, which would send her to an administrator
+}

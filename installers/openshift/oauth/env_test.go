@@ -36,6 +36,11 @@ type env struct {
 func start(t *testing.T) env {
 	t.Helper()
 	t.Parallel()
+	return startWith(t, passwords(t))
+}
+
+func passwords(t *testing.T) Config {
+	t.Helper()
 	hash, err := bcrypt.GenerateFromPassword([]byte(secretWord), bcrypt.MinCost)
 	path := filepath.Join(t.TempDir(), "htpasswd")
 	if err == nil {
@@ -44,7 +49,7 @@ func start(t *testing.T) env {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return startWith(t, Config{HTPasswdFile: path})
+	return Config{HTPasswdFile: path}
 }
 
 func startWith(t *testing.T, cfg Config) env {
