@@ -85,6 +85,9 @@ type visitor func(id []byte, view *record.View) (more bool, err error)
 
 // walk visits the records of one page, and returns the page without them.
 func (s *Store) walk(ctx context.Context, q store.Query, visit visitor) (page store.Page, err error) {
+	if q.After != "" {
+		s.residence.bound(s)
+	}
 	err = s.view(ctx, func(tx *bbolt.Tx, durable store.Version) error {
 		snap, err := openSnapshot(tx, durable, q)
 		if err != nil {

@@ -8,14 +8,28 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// linger is the longest that a page of the file stays mapped.
-const linger = time.Second
+const (
+	// linger is the longest that a page of the file stays mapped.
+	linger = time.Second
+	// scanBytes is how much a scan may map before that. Mapping it again would cost
+	// about as much as the scan itself, so there is room for some 10,000 objects.
+	scanBytes = 24 << 20
+)
 
 // residence keeps only the pages in use mapped, and not all that were ever read. The rest
 // stay in the page cache, but no longer count as the process' own, which is what the
 // kernel goes by when it chooses one to kill. Only a read starts its timer.
 type residence struct {
 	due atomic.Bool
+	// baseline is what the process had mapped of all files, with none of this one.
+	baseline atomic.Int64
+}
+
+// bound is called between the pages of a scan, which could map the whole file at once.
+func (r *residence) bound(s *Store) {
+	if mappedBytes()-r.baseline.Load() > scanBytes {
+		s.unmap()
+	}
 }
 
 func (r *residence) touch(s *Store) {
@@ -42,6 +56,7 @@ func (s *Store) unmap() {
 			info, err := s.file.Stat()
 			if err == nil { // a file that was cut short has a map to match, whatever it claims
 				dropPages(tx.DB().Info().Data, uintptr(min(tx.Size(), info.Size())))
+				s.residence.baseline.Store(mappedBytes())
 			}
 			return err
 		})
