@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/testlog"
 )
 
 const patience = 30 * time.Second
@@ -54,7 +54,7 @@ type env struct {
 	timing timing
 	host   *Host
 	stop   func()
-	log    lockedBuffer
+	log    testlog.Buffer
 
 	mu        sync.Mutex
 	installed map[string]*served
@@ -264,21 +264,4 @@ func (e *env) awaitNote(pattern string) {
 func (e *env) awaitLog(pattern string) {
 	e.Helper()
 	e.eventually(func() error { return match(e.log.String(), pattern) })
-}
-
-type lockedBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(data []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(data)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }

@@ -42,7 +42,7 @@ func (s *Store) recoverFrom(diagnosis error) error {
 	if err != nil && !atomicfile.NoSpace(err) {
 		err = withSnapshot(s.path+snapshotSuffix, func(d *dumpReader) error {
 			st = leap(s.path, d.Version)
-			outcome = "restored the snapshot of " + d.taken().Format(time.RFC3339) + ", and later changes are lost"
+			outcome = "restored the snapshot of " + d.taken().Format(time.RFC3339) + ", and any later changes are lost"
 			return build(ctx, temp, st, d, nil)
 		})
 	}

@@ -1,7 +1,6 @@
 package security
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -13,12 +12,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/testlog"
 )
 
 const (
@@ -34,29 +33,12 @@ const (
 type site struct {
 	*coretest.Server
 	t   *testing.T
-	log *syncBuffer
-}
-
-type syncBuffer struct {
-	mu   sync.Mutex
-	data bytes.Buffer
-}
-
-func (b *syncBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.data.Write(p)
-}
-
-func (b *syncBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.data.String()
+	log *testlog.Buffer
 }
 
 func start(t *testing.T, cfg core.Config) *site {
 	t.Helper()
-	log := &syncBuffer{}
+	log := &testlog.Buffer{}
 	cfg.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	cfg.TokenAuthFile = file(t, fmt.Sprintf("%[1]s-admin,admin,1,system:masters\n%[1]s-ann,ann,2\n%[1]s-bob,bob,3\n", canary))
 	return &site{Server: coretest.StartConfig(t, cfg), t: t, log: log}

@@ -25,6 +25,7 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/outrigger-project/outrigger/core/internal/pki"
+	"github.com/outrigger-project/outrigger/internal/testlog"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt"
 )
@@ -140,7 +141,7 @@ type server struct {
 	dir  string
 	cfg  Config
 	disk *disk
-	log  logBuffer
+	log  testlog.Buffer
 	stop func()
 }
 
@@ -157,23 +158,6 @@ func (d *disk) Commit(ctx context.Context, ops []store.Op) (store.Version, error
 	}
 	d.commits.Add(1)
 	return d.Store.Commit(ctx, ops)
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(data []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(data)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
 
 // prepare returns a server that has not started yet.

@@ -1,16 +1,15 @@
 package harness
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
+	"github.com/outrigger-project/outrigger/internal/testlog"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
@@ -19,7 +18,7 @@ type Process struct {
 	cmd    *exec.Cmd
 	done   chan struct{}
 	err    error // set before done is closed
-	output lockedBuffer
+	output testlog.Buffer
 }
 
 func spawn(cmd *exec.Cmd) (*Process, error) {
@@ -151,21 +150,4 @@ func matchOutput(pattern, output string) error {
 		return fmt.Errorf("output does not match %q:\n%s", pattern, output)
 	}
 	return nil
-}
-
-type lockedBuffer struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.String()
 }
