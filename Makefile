@@ -11,7 +11,8 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
 
 # Go's cache cannot see into the programs that tests build, which takes long the first time.
-TEST_ARGS = -count=1 -timeout=30m $(TESTFLAGS)
+# Vetting is lint's job.
+TEST_ARGS = -vet=off -count=1 -timeout=30m $(TESTFLAGS)
 
 # Only packages that have tests, or go test would compile kubectl once more.
 SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/test/(clients|faults)')

@@ -126,4 +126,4 @@ type Observer struct {
 
 // Later returns the error by which an Observer asks to be called for the same
 // object again after d, as when a deadline is still to come. It is no failure.
-func Later(d time.Duration) error { return apierr.Later(max(d, time.Millisecond)) }
+func Later(d time.Duration) error { return apierr.LaterError(max(d, time.Millisecond)) }

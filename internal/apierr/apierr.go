@@ -62,7 +62,7 @@ var ErrPluginUnavailable = errors.New("the plugin cannot be reached")
 // them can be named.
 var ErrSettings = errors.New("the settings are refused")
 
-// Later is an observer's wish to be called again after that long.
-type Later time.Duration
+// LaterError is an observer's wish to be called again after that long.
+type LaterError time.Duration
 
-func (l Later) Error() string { return "call again in " + time.Duration(l).String() }
+func (l LaterError) Error() string { return "call again in " + time.Duration(l).String() }

@@ -72,7 +72,7 @@ func (in *installation) queuesOf(o installers.Observer, kinds *catalog.Catalog) 
 		ctx, cancel := context.WithTimeout(ctx, observerTimeout)
 		defer cancel()
 		err := o.Changed(ctx, key.Namespace, key.Name)
-		if later, ok := errors.AsType[apierr.Later](err); ok {
+		if later, ok := errors.AsType[apierr.LaterError](err); ok {
 			changed.AddAfter(key, time.Duration(later))
 			return nil
 		}

@@ -83,7 +83,7 @@ func (s *subject) library(by ownership.Writer, write func(*managedfields.FieldMa
 	if err != nil {
 		return nil, err
 	}
-	return result.(*unstructured.Unstructured).Object, nil
+	return runtime.DefaultUnstructuredConverter.ToUnstructured(result)
 }
 
 func (s *subject) update(live, proposed map[string]any, by ownership.Writer) (map[string]any, error) {

@@ -3,6 +3,7 @@ package ownership_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"testing"
 	"testing/synctest"
@@ -143,9 +144,7 @@ func TestKind_DeclinesEntriesThatTheLibraryWouldRewrite(t *testing.T) {
 			}
 		}
 		second := entry("second")
-		for key, value := range change {
-			second[key] = value
-		}
+		maps.Copy(second, change)
 		live := withManagedFields(emptyObject(), []any{entry("first"), second})
 		if _, ok := s.kind.Update(live, live, ownership.Writer{Manager: "m"}); ok != (name == "none") {
 			t.Errorf("%s: ok = %t", name, ok)

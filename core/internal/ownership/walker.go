@@ -122,7 +122,7 @@ func (w *walker) key(list *smd.List, item any) string {
 	for _, name := range names {
 		value, given := fields[name]
 		if !given {
-			field, _ := element.Map.FindField(name)
+			field, _ := element.FindField(name)
 			value = field.Default
 		}
 		key = append(w.appendScalar(append(w.appendText(key, name), ':'), value), ',')

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"bufio"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -50,7 +51,7 @@ func (s *suite) aStorageAnswersWithAStatus(t *testing.T) {
 	s.grant(t, "kim", "examinedpilots")
 	resp := s.open(t, call{user: "kim", method: "POST", path: api + "/examinedpilots"}, strings.NewReader("metadata: {name: passed}"))
 	defer resp.Body.Close()
-	if resp.StatusCode != 204 || resp.ContentLength > 0 {
+	if resp.StatusCode != http.StatusNoContent || resp.ContentLength > 0 {
 		t.Errorf("with nothing due: %s, of length %d; want 204 and no body", resp.Status, resp.ContentLength)
 	}
 }

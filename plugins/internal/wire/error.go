@@ -27,7 +27,7 @@ func EncodeError(err error) *pb.Error {
 		DeadlineExceeded: errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded),
 		Canceled:         errors.Is(err, context.Canceled),
 	}
-	if later, ok := errors.AsType[apierr.Later](err); ok {
+	if later, ok := errors.AsType[apierr.LaterError](err); ok {
 		e.LaterNanos = int64(later)
 	}
 	var status apierrors.APIStatus
@@ -67,7 +67,7 @@ func DecodeError(e *pb.Error) error {
 		causes = append(causes, context.Canceled)
 	}
 	if e.LaterNanos > 0 {
-		causes = append(causes, apierr.Later(e.LaterNanos))
+		causes = append(causes, apierr.LaterError(e.LaterNanos))
 	}
 	cause := errors.Join(causes...)
 	if e.Message == "" && cause != nil {
