@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/outrigger-project/outrigger/core"
-	"github.com/outrigger-project/outrigger/internal/atomicfile"
 )
 
 // standardStream in place of a file's name is standard input or output.
@@ -59,12 +59,12 @@ func writeNew(path string, write func(io.Writer) error) (err error) {
 		return occupied(path)
 	}
 	defer func() {
-		if atomicfile.NoSpace(err) {
+		if isDiskFull(err) {
 			err = fmt.Errorf("%w; no backup was made, so free some room, or write it to another disk or a pipe", err)
 		}
 	}()
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
-	if atomicfile.NoSpace(err) {
+	if isDiskFull(err) {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("create %s: %w; name a file in a folder that this user may write to", path, errors.Unwrap(err))
@@ -130,4 +130,8 @@ func openBackup(cmd *cobra.Command, path string) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("%s is a folder; name the file of a backup, and give a data folder as --data-dir", path)
 	}
 	return os.Open(path)
+}
+
+func isDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
