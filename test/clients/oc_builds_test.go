@@ -157,7 +157,8 @@ func TestOC_Builds(t *testing.T) {
 	hook := m.Config.Host + "/apis/build.openshift.io/v1/namespaces/shop/buildconfigs/fw/webhooks/"
 	alice.oc("start-build", "--from-webhook", hook+"guess/generic").Refuses("401")
 	alice.oc("start-build", "--from-webhook", hook+"open/generic").Says("fw-4 started")
-	alice.oc("logs", "-f", "bc/fw").Says("version two")
+	// Not bc/fw: oc takes the latest build by its time, and two can start within one second.
+	alice.oc("logs", "-f", "build/fw-4").Says("version two")
 	alice.oc("describe", "build", "fw-4").Says("Generic WebHook")
 
 	repo.git("update-server-info")
