@@ -59,6 +59,7 @@ func (s *Server) openAdmin() error {
 	s.serveKeyCommands(socket)
 	s.serveStatusCommand(socket)
 	s.serveBackupCommand(socket)
+	s.serveConsoleCommand(socket)
 	err := socket.Listen()
 	if err != nil {
 		// Some file systems cannot hold a socket, and the API does not depend on it.

@@ -88,6 +88,8 @@ type Config struct {
 	// UnprotectedInstallers are installers whose routes need no credentials.
 	// They can add no resources.
 	UnprotectedInstallers []installers.APIInstaller
+	// Console says where browsers are sent.
+	Console ConsoleConfig
 	// Filters see each protected request once it is authorized, in this order.
 	Filters []filters.Filter
 
@@ -134,6 +136,7 @@ func (c Config) Complete() (Config, error) {
 	for _, check := range []func() error{
 		c.checkAddresses, c.checkLimits, c.checkExtensions, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check,
 		c.completeStore, c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers, c.completeShutdown,
+		c.completeConsole,
 	} {
 		if err := check(); err != nil {
 			return Config{}, err

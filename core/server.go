@@ -36,6 +36,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/rest"
 	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/core/internal/serviceaccount"
+	"github.com/outrigger-project/outrigger/core/internal/signin"
 	"github.com/outrigger-project/outrigger/core/internal/webhook"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
@@ -66,6 +67,7 @@ type Server struct {
 	authenticator *authn.Authenticator
 	authorizer    *rbac.Authorizer
 	identities    identities
+	links         signin.Links
 	certificates  certificates
 	encryption    encryption
 	observers     observers
@@ -131,7 +133,7 @@ func (s *Server) open(ctx context.Context) error {
 	}
 	for _, step := range []func(context.Context) error{
 		s.openEndpoint, s.openAPIs, s.openReplica, s.openIdentity, s.openCertificates, s.openEncryption,
-		s.openPeers, s.openPlugins, s.openObservers, s.openManifests, s.openUpkeep,
+		s.openConsole, s.openPeers, s.openPlugins, s.openObservers, s.openManifests, s.openUpkeep,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -159,7 +161,7 @@ func (s *Server) openRoutes() (err error) {
 		REST:    &rest.Handler{Catalog: s.catalog, Registry: s.registry, Authorize: s.authorize, Log: s.cfg.Logger},
 		OpenAPI: openapi.New(s.catalog, version.GitVersion, s.cfg.Logger),
 		Version: version, Live: s.liveness, Ready: s.readiness, Controllers: s.controllers,
-		Complete: s.plugins.Settled(), Serving: s.serving,
+		Complete: s.plugins.Settled(), Serving: s.serving, Console: s.cfg.Console.URL,
 	}))
 	return err
 }

@@ -21,6 +21,7 @@ type serveFlags struct {
 	cfg           core.Config
 	runtimeConfig []string
 	optional      optionalFlags
+	console       consoleFlags
 	verbosity     uint
 }
 
@@ -53,6 +54,7 @@ func (f *serveFlags) register(set *pflag.FlagSet) {
 	registerStoreFlags(set, &c.Store)
 	registerEncryptionFlags(set, c)
 	registerObserverFlags(set, c)
+	f.console.register(set)
 	f.optional.register(set)
 	registerPeerFlags(set, &c.Peers)
 	registerEtcdFlags(set, &c.Etcd)
@@ -110,7 +112,7 @@ func (f *serveFlags) translate(c core.Config) (core.Config, error) {
 	if err := checkEtcdFlags(c.Etcd); err != nil {
 		return c, err
 	}
-	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkObserverFlags, checkStoreFlags} {
+	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkObserverFlags, checkStoreFlags, f.console.apply} {
 		if err := check(&c); err != nil {
 			return c, err
 		}

@@ -46,7 +46,7 @@ func rootCommand() *cobra.Command {
 		}
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	group(root, serveCommand(), configCommand(), statusCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(),
+	group(root, serveCommand(), configCommand(), statusCommand(), consoleCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(),
 		backupCommand(), restoreCommand(), checkCommand(), compactCommand(), migrateCommand(), versionCommand())
 	offerConfig(root)
 	return root

@@ -5,12 +5,20 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func (r *Router) serveIndex(w http.ResponseWriter, _ *http.Request) {
+func (r *Router) serveIndex(w http.ResponseWriter, req *http.Request) {
+	if r.cfg.Console != "" {
+		w.Header().Add("Vary", "Accept")
+		if strings.Contains(req.Header.Get("Accept"), "text/html") {
+			http.Redirect(w, req, r.cfg.Console, http.StatusFound)
+			return
+		}
+	}
 	paths := []string{"/openapi/v2", "/openapi/v3", "/swaggerapi/"}
 	_ = chi.Walk(r.fixed, func(_, pattern string, _ http.Handler, _ ...func(http.Handler) http.Handler) error { // never fails
 		if last := pattern[len(pattern)-1]; last != '*' && last != '}' && last != '/' {

@@ -22,7 +22,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 )
 
-// Config holds what the routes serve. Every field is required.
+// Config holds what the routes serve. Every field but Console is required.
 type Config struct {
 	Catalog *catalog.Catalog
 	REST    *rest.Handler
@@ -37,6 +37,8 @@ type Config struct {
 	Complete <-chan struct{}
 	// Serving ends when the server starts to shut down, and so do all streams.
 	Serving context.Context
+	// Console is where a browser that asks for the index is sent.
+	Console string
 }
 
 // Router is the handler of the protected routes, and finds the unprotected ones.
