@@ -25,6 +25,8 @@ type Header struct {
 	Splice int
 	// Labels and Fields are what selectors match.
 	Labels, Fields Pairs
+	// Byline says who wrote the body and when, in a form of the writer's choosing.
+	Byline []byte
 	// Indexes make the record findable by Scan.
 	Indexes []IndexEntry
 	// Secret has package crypt encrypt the body. The header stays readable. A bare

@@ -102,7 +102,7 @@ type batch struct {
 
 func (b *batch) add(ctx context.Context, rec *store.Record) error {
 	weight := 1 + len(rec.Indexes)
-	bytes := len(rec.Schema) + len(rec.Labels) + len(rec.Fields) + len(rec.Body) + weight*len(rec.Key.String())
+	bytes := len(rec.Schema) + len(rec.Labels) + len(rec.Fields) + len(rec.Byline) + len(rec.Body) + weight*len(rec.Key.String())
 	for _, entry := range rec.Indexes {
 		bytes += len(entry.Index) + len(entry.Value)
 	}

@@ -21,7 +21,7 @@ type tally struct {
 
 func (t *tally) add(rec *store.Record) {
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%x %q %q %d %d %d %x %x %q ", t.digest, rec.Key, rec.Schema, rec.KeyID, rec.Fingerprint, rec.Splice, rec.Labels, rec.Fields, rec.Indexes)
+	fmt.Fprintf(sum, "%x %q %q %d %d %d %x %x %x %q ", t.digest, rec.Key, rec.Schema, rec.KeyID, rec.Fingerprint, rec.Splice, rec.Labels, rec.Fields, rec.Byline, rec.Indexes)
 	sum.Write(rec.Body)
 	sum.Sum(t.digest[:0])
 	t.records++

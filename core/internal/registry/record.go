@@ -134,6 +134,7 @@ func (w *Write) put(ctx context.Context, obj *unstructured.Unstructured) (*Resul
 		}
 		record.Version = w.record.Version
 	}
+	record.Byline = w.byline(ctx, obj)
 	result := &Result{Object: obj, Created: w.Old == nil}
 	if version == storedVersion {
 		result.encoded = &record.Value

@@ -32,6 +32,8 @@ type Registry struct {
 	mirrors map[string][]*mirror.Mirror
 	indexes map[string][]indexer
 	locks   locks
+	// signs picks the resources whose writes are signed, and is nil if none are.
+	signs func(*catalog.Resource) bool
 	// sync is set if the store is shared.
 	sync func(context.Context) (store.Version, error)
 }

@@ -21,9 +21,15 @@ type View struct {
 	turns []store.Op
 	// written holds the objects that await their resourceVersion.
 	written []written
+	// revised holds the keys whose revision has been raised.
+	revised []store.Key
 	locked  []string
 	// inherited holds the locks of the attempt before, until they are asked for.
 	inherited []string
+	deferred  *deferredLocks
+	// height is that of the fence when the view began.
+	height uint64
+	raises bool
 	// stale records that two reads of one key disagreed.
 	stale bool
 	// sheds and adds record writes that lead to a deletion, and others. With only
@@ -50,7 +56,7 @@ func (r *Registry) Transact(ctx context.Context, dryRun bool, build func(*View) 
 		}
 		// A write that read before its turn for a lock came would lose every time,
 		// if it had to queue again.
-		v = &View{registry: r, dryRun: dryRun, inherited: append(v.locked, v.inherited...)}
+		v = &View{registry: r, dryRun: dryRun, inherited: append(v.locked, v.inherited...), height: r.fence.height.Load()}
 		err := v.attempt(ctx, build)
 		if _, conflict := errors.AsType[*store.ConflictError](err); !conflict && !errors.Is(err, errRetry) {
 			return err
@@ -74,7 +80,7 @@ func (v *View) commit(ctx context.Context) error {
 	if v.sheds && !v.adds {
 		ctx = store.WithReserve(ctx)
 	}
-	first, err := v.registry.store.Commit(ctx, append(v.ops, v.turns...))
+	first, err := v.registry.commit(ctx, append(v.ops, v.turns...))
 	if err != nil {
 		return storeError(err)
 	}

@@ -4,7 +4,7 @@
 //	key id       uvarint; 0 means not encrypted
 //	fingerprint  8 bytes
 //	splice       uvarint
-//	schema, labels, fields, indexes   each after its length, a uvarint
+//	schema, labels, fields, byline, indexes   each after its length, a uvarint
 //	header sum   4 bytes: CRC-32C of the record's key, then of all the above
 //	body         the rest, up to the stamp
 //	stamp        8 bytes
@@ -66,13 +66,14 @@ func AppendHeader(data []byte, h *store.Header) []byte {
 	data = appendField(data, h.Schema)
 	data = appendField(data, h.Labels)
 	data = appendField(data, h.Fields)
+	data = appendField(data, h.Byline)
 	return appendField(data, indexes)
 }
 
 // Encode copies v into a draft of the record at key.
 func Encode(key []byte, v *store.Value) Draft {
-	const fixed = 1 + 8 + 6*binary.MaxVarintLen32 + checksumSize + trailerSize
-	size := fixed + len(v.Schema) + len(v.Labels) + len(v.Fields) + len(v.Body)
+	const fixed = 1 + 8 + 7*binary.MaxVarintLen32 + checksumSize + trailerSize
+	size := fixed + len(v.Schema) + len(v.Labels) + len(v.Fields) + len(v.Byline) + len(v.Body)
 	for _, entry := range v.Indexes {
 		size += 2*binary.MaxVarintLen16 + len(entry.Index) + len(entry.Value)
 	}

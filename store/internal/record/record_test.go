@@ -17,6 +17,7 @@ func sample() (*store.Record, []byte, []byte) {
 		Schema: "v1", Fingerprint: 7, Splice: 1,
 		Labels:  store.Pack(map[string]string{"l": "1"}),
 		Fields:  store.Pack(map[string]string{"f": "2"}),
+		Byline:  []byte("b"),
 		Indexes: []store.IndexEntry{{Index: "i", Value: "v"}},
 	}}}
 	key := Key(rec.Key)
@@ -29,8 +30,8 @@ func seal(key, data []byte) []byte {
 }
 
 func TestRecord_FormatIsFrozen(t *testing.T) {
-	const want = "01" + "00" + "0000000000000007" + "01" + "027631" + "04016c0131" + "0401660132" + "0401690176" + "760462d8" +
-		"7b7d" + "0000000000000082" + "c5c4e041"
+	const want = "01" + "00" + "0000000000000007" + "01" + "027631" + "04016c0131" + "0401660132" + "0162" + "0401690176" + "ec648ae2" +
+		"7b7d" + "0000000000000082" + "7b9f01f1"
 	rec, key, data := sample()
 	if got := hex.EncodeToString(data); got != want {
 		t.Errorf("encoded as\n%s, want\n%s", got, want)

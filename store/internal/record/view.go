@@ -61,6 +61,7 @@ func (v *View) ParseHeader(key, data []byte) error {
 	v.Schema = Borrow(r.field())
 	v.Labels = r.field()
 	v.Fields = r.field()
+	v.Byline = r.field()
 	indexes := reader{rest: r.field()}
 
 	header := len(data) - trailerSize - len(r.rest)
@@ -93,10 +94,11 @@ func (v *View) ParseBody() error {
 func (v *View) Copy(key store.Key) *store.Record {
 	rec := &store.Record{}
 	v.describe(rec, key)
-	joined := make([]byte, 0, len(v.Labels)+len(v.Fields)+len(v.Body))
-	data := reader{rest: append(append(append(joined, v.Labels...), v.Fields...), v.Body...)}
+	joined := make([]byte, 0, len(v.Labels)+len(v.Fields)+len(v.Byline)+len(v.Body))
+	data := reader{rest: append(append(append(append(joined, v.Labels...), v.Fields...), v.Byline...), v.Body...)}
 	rec.Labels = data.take(uint64(len(v.Labels)))
 	rec.Fields = data.take(uint64(len(v.Fields)))
+	rec.Byline = data.take(uint64(len(v.Byline)))
 	rec.Body = data.take(uint64(len(v.Body)))
 	return rec
 }
@@ -104,8 +106,9 @@ func (v *View) Copy(key store.Key) *store.Record {
 // CopyOver is Copy into the memory of a record that is no longer needed.
 func (v *View) CopyOver(rec *store.Record, key store.Key) *store.Record {
 	labels, fields, body := overwrite(rec.Labels, v.Labels), overwrite(rec.Fields, v.Fields), overwrite(rec.Body, v.Body)
+	byline := overwrite(rec.Byline, v.Byline)
 	v.describe(rec, key)
-	rec.Labels, rec.Fields, rec.Body = labels, fields, body
+	rec.Labels, rec.Fields, rec.Byline, rec.Body = labels, fields, byline, body
 	return rec
 }
 
@@ -120,7 +123,7 @@ func overwrite(old, data []byte) []byte {
 	return append(old[:0], data...)
 }
 
-// describe makes rec the record, but for its labels, fields and body.
+// describe makes rec the record, but for its labels, fields, byline and body.
 func (v *View) describe(rec *store.Record, key store.Key) {
 	if v.schema != v.Schema {
 		v.schema = strings.Clone(v.Schema)
@@ -142,7 +145,7 @@ func Footprint(rec *store.Record) int {
 		return 0
 	}
 	const perRecord, perEntry = 192, 96
-	return perRecord + len(rec.Key.ID) + len(rec.Labels) + len(rec.Fields) + len(rec.Body) + perEntry*len(rec.Indexes)
+	return perRecord + len(rec.Key.ID) + len(rec.Labels) + len(rec.Fields) + len(rec.Byline) + len(rec.Body) + perEntry*len(rec.Indexes)
 }
 
 // Borrow returns data as a string that is valid for as long as data is.

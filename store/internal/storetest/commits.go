@@ -48,6 +48,7 @@ func sharesNoMemory(f *fixture) {
 	rec := f.get(thing("a"))
 	_ = append(rec.Labels, "spill"...)
 	_ = append(rec.Fields, "spill"...)
+	_ = append(rec.Byline, "spill"...)
 	f.equal(rec.Value, fullValue())
 	f.equal(f.read(w, 1)[0].New.Value, fullValue())
 }

@@ -158,6 +158,7 @@ func bindsSecret(bare *fixture) {
 		func(op *store.Op) { op.Value.Splice++ },
 		func(op *store.Op) { op.Value.Labels = nil },
 		func(op *store.Op) { op.Value.Fields = nil },
+		func(op *store.Op) { op.Value.Byline = nil },
 		func(op *store.Op) { op.Value.Indexes = nil },
 		func(op *store.Op) { op.Value.Body = op.Value.Body[:len(op.Value.Body)-1] },
 		func(op *store.Op) { op.Value.Body = op.Value.Body[:5] },

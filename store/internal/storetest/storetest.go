@@ -148,6 +148,7 @@ func listAll(ctx context.Context, st store.Store, q store.Query) ([]*store.Recor
 		for _, rec := range page.Records {
 			kept := *rec
 			kept.Labels, kept.Fields, kept.Body = slices.Clone(rec.Labels), slices.Clone(rec.Fields), slices.Clone(rec.Body)
+			kept.Byline = slices.Clone(rec.Byline)
 			records = append(records, &kept)
 		}
 		q.At, q.After, q.Spent = page.Version, page.Next, page.Records
@@ -170,6 +171,7 @@ func fullValue() store.Value {
 		Schema: "example.com/v1", Fingerprint: 1<<63 + 5, Splice: 3,
 		Labels:  store.Pack(map[string]string{"app": "web"}),
 		Fields:  store.Pack(map[string]string{"spec.node": "n1"}),
+		Byline:  []byte("ann"),
 		Indexes: []store.IndexEntry{{Index: "owner", Value: "u1"}, {Index: "owner", Value: "u2"}},
 	}}
 }

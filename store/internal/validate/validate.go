@@ -136,7 +136,7 @@ func value(v *store.Value) error {
 }
 
 func valueSize(v *store.Value) int {
-	size := len(v.Schema) + len(v.Labels) + len(v.Fields) + len(v.Body)
+	size := len(v.Schema) + len(v.Labels) + len(v.Fields) + len(v.Byline) + len(v.Body)
 	for _, entry := range v.Indexes {
 		size += len(entry.Index) + len(entry.Value)
 	}
