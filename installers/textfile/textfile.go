@@ -4,6 +4,7 @@ package textfile
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/outrigger-project/outrigger/internal/textfile"
 	"github.com/outrigger-project/outrigger/internal/yamltext"
@@ -19,9 +20,22 @@ func ReadYAML(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return asYAML(text, path)
+}
+
+// ReadYAMLFrom is ReadYAML for a stream, which its errors call name.
+func ReadYAMLFrom(r io.Reader, name string) ([]byte, error) {
+	text, err := textfile.ReadFrom(r, name)
+	if err != nil {
+		return nil, err
+	}
+	return asYAML(text, name)
+}
+
+func asYAML(text []byte, name string) ([]byte, error) {
 	text = yamltext.FromJSON(text)
 	if err := yamltext.Check(text); err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
 	return text, nil
 }

@@ -15,6 +15,7 @@ func TestReadYAML_CleansTheTextOrNamesTheLine(t *testing.T) {
 		"\xef\xbb\xbfa: 1\r\n":      `"a: 1\n" <nil>`,
 		"{\n\t\"a\": 1\n}":          `<nil>`,
 		`["\/\ud83d\ude00\\/"]`:     `[\"/😀\\\\/\"]" <nil>`,
+		"{}\n\n {\n}\n":             `"{}\n\n---  {\n}\n" <nil>`,
 		"a:\u00a01\nb: 2":           "line 1: it has a no-break space",
 		"```yaml\na: 1":             "line 1: ``` is Markdown",
 		"{\n// a note\n\"a\": 1}":   "line 2: a comment starts with #",
@@ -35,5 +36,14 @@ func TestReadYAML_CleansTheTextOrNamesTheLine(t *testing.T) {
 		if got := fmt.Sprintf("%q %v", text, err); !strings.Contains(got, want) {
 			t.Errorf("ReadYAML(%q) = %s, want %s", content, got, want)
 		}
+	}
+}
+
+func TestReadYAMLFrom_NamesTheStream(t *testing.T) {
+	if text, err := textfile.ReadYAMLFrom(strings.NewReader("\xef\xbb\xbfa: 1\r\n"), "the pipe"); err != nil || string(text) != "a: 1\n" {
+		t.Errorf("ReadYAMLFrom = %q, %v", text, err)
+	}
+	if _, err := textfile.ReadYAMLFrom(strings.NewReader("a: 1\nb: c: d"), "the pipe"); !strings.Contains(fmt.Sprint(err), "read the pipe: line 2") {
+		t.Errorf("error = %v, want the name and the line", err)
 	}
 }

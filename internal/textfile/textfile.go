@@ -22,15 +22,20 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	return ReadFrom(file, path)
+}
+
+// ReadFrom is Read for a stream, which its errors call name.
+func ReadFrom(r io.Reader, name string) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxSize+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > maxSize {
-		return nil, fmt.Errorf("read %s: it is larger than %d MiB; check that this is the right file", path, maxSize>>20)
+		return nil, fmt.Errorf("read %s: it is larger than %d MiB; check that this is the right file", name, maxSize>>20)
 	}
 	if data, err = Clean(data); err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
 	return data, nil
 }

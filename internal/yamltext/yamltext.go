@@ -16,10 +16,33 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// FromJSON returns JSON as YAML with the same lines, and other text as it is. The
-// library does not know all of JSON's escapes, such as \/ and surrogate pairs.
+// FromJSON returns JSON as YAML with the same lines, and other text as it is. Values
+// that each start a line, as jq prints them, become documents.
 func FromJSON(text []byte) []byte {
-	if !bytes.ContainsRune(text, '\\') || !json.Valid(text) {
+	var converted []byte
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+		start := decoder.InputOffset()
+		if err := decoder.Decode(new(json.RawMessage)); errors.Is(err, io.EOF) {
+			return append(converted, text[start:]...)
+		} else if err != nil {
+			return text
+		}
+		value := text[start:decoder.InputOffset()]
+		if start > 0 {
+			space := value[:len(value)-len(bytes.TrimSpace(value))]
+			lines := bytes.LastIndexByte(space, '\n') + 1
+			if lines == 0 || value[len(space)] != '{' {
+				return text
+			}
+			converted, value = append(append(converted, space[:lines]...), "--- "...), value[lines:]
+		}
+		converted = append(converted, requote(value)...)
+	}
+}
+
+// requote is needed since the library does not know all of JSON's escapes, such as \/ and surrogate pairs.
+func requote(text []byte) []byte {
+	if !bytes.ContainsRune(text, '\\') {
 		return text
 	}
 	return regexp.MustCompile(`"([^"\\]|\\.)*"`).ReplaceAllFunc(text, func(quoted []byte) []byte {
