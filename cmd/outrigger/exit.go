@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/settings"
 )
 
@@ -22,7 +23,7 @@ func fail(stderr io.Writer, err error) int {
 	}
 	text := err.Error()
 	if _, list := errors.AsType[settings.Mistakes](err); !list {
-		text = oneLine(text)
+		text = plain.Line(oneLine(text))
 	}
 	fmt.Fprintln(stderr, "outrigger:", text)
 	return 1

@@ -48,6 +48,7 @@ func rootCommand() *cobra.Command {
 	})
 	group(root, serveCommand(), configCommand(), statusCommand(), consoleCommand(), pluginCommand(), userCommand(), certsCommand(), keysCommand(), peerCommand(),
 		backupCommand(), restoreCommand(), checkCommand(), compactCommand(), migrateCommand(), versionCommand())
+	root.AddCommand(applyCommand(), confirmCommand(), revertCommand(), historyCommand(), undoCommand())
 	offerConfig(root)
 	return root
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,24 +34,6 @@ type Client struct {
 	warnings io.Writer
 	warned   map[string]bool
 }
-
-// LinkError is a request that got no answer.
-type LinkError struct {
-	// Sent is set if the server may have got the request, and acted on it.
-	Sent bool
-
-	server string
-	cause  error
-}
-
-func (e *LinkError) Error() string {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](e.cause); untrusted {
-		return fmt.Sprintf("cannot trust %s: %v; check the kubeconfig, or give --tls-server-name", e.server, e.cause)
-	}
-	return fmt.Sprintf("no answer from %s: %v", e.server, e.cause)
-}
-
-func (e *LinkError) Unwrap() error { return e.cause }
 
 // Get reads path into out.
 func (c *Client) Get(ctx context.Context, path string, out any) error {
@@ -131,9 +112,6 @@ func (c *Client) lost(ctx context.Context, err error, sent bool) error {
 	return &LinkError{Sent: sent, server: c.server, cause: err}
 }
 
-// Hangup drops the connections, so that the next request shows whether a new one can be made.
-func (c *Client) Hangup() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
-
 func (c *Client) refusal(resp *http.Response, answer []byte) error {
 	var status metav1.Status
 	if json.Unmarshal(answer, &status) != nil || status.Kind != "Status" { // from a proxy, say
@@ -152,15 +130,5 @@ func (c *Client) warn(headers []string) {
 			c.warned[w.Text] = true
 			fmt.Fprintln(c.warnings, "Warning:", plain.Line(w.Text))
 		}
-	}
-}
-
-// Pause waits for d, unless ctx ends first.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
 	}
 }

@@ -52,6 +52,9 @@ func (f *Flags) Connect(warnings io.Writer) (*Client, error) {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
 	config.UserAgent = "outrigger"
+	// A request that times out must take its connection with it. HTTP/2 would send the
+	// next one down the same dead link.
+	config.NextProtos = []string{"http/1.1"}
 	c := &Client{timeout: f.timeout, warnings: warnings, warned: map[string]bool{}}
 	if c.Namespace, c.NamespaceGiven, err = loader.Namespace(); err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)

@@ -62,20 +62,13 @@ func (c *Client) Kinds(ctx context.Context) (all Kinds, _ error) {
 	return all, nil
 }
 
-// Of returns the kind that an object names.
-func (all Kinds) Of(kind schema.GroupVersionKind) (Kind, error) {
-	for _, k := range slices.Backward(all) { // of two resources of one kind, the later counts
-		if k.GroupVersionKind == kind {
-			return k, nil
-		}
+// Of returns the preferred version of a kind, if the server has it.
+func (all Kinds) Of(kind schema.GroupKind) (Kind, bool) {
+	i := slices.IndexFunc(all, func(k Kind) bool { return k.GroupKind() == kind })
+	if i < 0 {
+		return Kind{}, false
 	}
-	missing := fmt.Sprintf("the server has no kind %s in %s", kind.Kind, kind.GroupVersion())
-	for _, typed := range []string{kind.GroupKind().String(), kind.Kind} {
-		if meant, err := all.Named(typed); err == nil {
-			return Kind{}, fmt.Errorf("%s; did you mean %s in %s?", missing, meant.Kind, meant.GroupVersion())
-		}
-	}
-	return Kind{}, fmt.Errorf("%s; check the spelling, and that its plugin or its CustomResourceDefinition is there", missing)
+	return all[i], true
 }
 
 // Named returns the kind that kubectl would take typed for: a plural, a singular, a kind
@@ -102,4 +95,14 @@ func (all Kinds) Named(typed string) (Kind, error) {
 		}
 	}
 	return Kind{}, fmt.Errorf("the server has no kind %q; kubectl api-resources lists those that it has", typed)
+}
+
+// Object reads KIND/NAME.
+func (all Kinds) Object(typed string) (_ Kind, name string, _ error) {
+	typedKind, name, _ := strings.Cut(typed, "/")
+	if typedKind == "" || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
+		return Kind{}, "", fmt.Errorf("%q is not a kind and a name; write them as in configmap/motd, and give a namespace with -n", typed)
+	}
+	kind, err := all.Named(typedKind)
+	return kind, name, err
 }

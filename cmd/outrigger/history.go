@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/client"
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/history"
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
+)
+
+func historyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "history KIND NAME", Short: "Show an object's versions, each with its time, its author and what it changed"}
+	onSubject(cmd, func(s history.Subject) error { return s.Print(cmd.Context(), diffPrinter(cmd)) })
+	return cmd
+}
+
+func undoCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "undo KIND NAME [--to-revision N] [--dry-run]", Short: "Put an earlier version of an object back, also after its deletion"}
+	var dryRun bool
+	revision := cmd.Flags().Int64("to-revision", 0, "the `revision` that outrigger history shows (default: the one before the present)")
+	dryRunFlag(cmd, &dryRun)
+	onSubject(cmd, func(s history.Subject) error {
+		done, err := s.Undo(cmd.Context(), *revision, dryRun)
+		if errors.As(err, new(*history.UnknownError)) {
+			fail(cmd.ErrOrStderr(), err)
+			return exitError(exitUnknown)
+		} else if err != nil {
+			return err
+		}
+		for _, owner := range done.GoneOwners {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Warning: its owner %s is gone, so that reference is left out\n", plain.Line(owner))
+		}
+		outcome := "restored to"
+		if done.Before == nil {
+			outcome = "created anew from"
+		}
+		if dryRun {
+			outcome = "would be " + outcome
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), plain.Line(s.String()), outcome, "revision", done.Revision)
+		return diffPrinter(cmd).Print(done.Before, done.After)
+	})
+	return cmd
+}
+
+// onSubject has cmd take KIND NAME, or KIND/NAME.
+func onSubject(cmd *cobra.Command, run func(history.Subject) error) {
+	var flags client.Flags
+	var s history.Subject
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&s.UID, "uid", "", "the `uid` of an earlier, deleted object of this name")
+	flags.RegisterNamespace(cmd.Flags())
+	flags.Register(cmd.Flags())
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 && strings.Contains(args[0], "/") {
+			return arguments("KIND/NAME")(cmd, args)
+		}
+		return arguments("KIND", "NAME")(cmd, args)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if s.Client, err = flags.Connect(cmd.ErrOrStderr()); err != nil {
+			return err
+		}
+		if s.Kinds, err = s.Client.Kinds(cmd.Context()); err != nil {
+			return err
+		}
+		if s.Kind, s.Name, err = s.Kinds.Object(strings.Join(args, "/")); err != nil {
+			return err
+		}
+		return run(s)
+	}
+}

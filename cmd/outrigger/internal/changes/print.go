@@ -1,0 +1,45 @@
+package changes
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/diff"
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
+)
+
+// Summary says how a set has ended, and why.
+func (s Status) Summary() string {
+	return plain.Line(strings.TrimSuffix(strings.ToLower(s.Phase)+": "+s.Message, ": "))
+}
+
+// PrintResults writes a line for each operation.
+func (s Status) PrintResults(p diff.Printer) error {
+	for _, r := range s.Results {
+		outcome := strings.ToLower(r.Outcome)
+		switch {
+		case s.Phase == dryRun && r.Outcome == "Deleting":
+			outcome = "would be deleted, once its finalizers are done"
+		case s.Phase == dryRun && r.Outcome != "Unchanged":
+			outcome = "would be " + outcome
+		case r.Outcome == "Deleting":
+			outcome = "will be deleted, once its finalizers are done"
+		}
+		switch r.Withheld {
+		case "Forbidden":
+			outcome += " (not shown, since you may not get it)"
+		case "TooLarge":
+			outcome += " (too large to show)"
+		}
+		if _, err := fmt.Fprintln(p.Out, plain.Line(r.Reference.String()+" "+outcome)); err != nil {
+			return err
+		}
+		if r.Outcome == "Deleting" {
+			r.After = nil
+		}
+		if err := p.Print(r.Before, r.After); err != nil {
+			return err
+		}
+	}
+	return nil
+}
