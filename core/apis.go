@@ -74,7 +74,7 @@ func (s *Server) openAPIs(ctx context.Context) (err error) {
 		s.authorizer.RunAggregation, quota.New(st, cat, reg, log).Run,
 	)
 	s.workers = []controller.Loop{
-		s.alone("reconcilers", reconcile.New(st, cat, reg, log).Run, expiry.New(st, cat, reg, time.Now, log).Run, s.installed.RunObservers),
+		s.alone("reconcilers", reconcile.New(st, cat, reg, log).Run, expiry.New(st, cat, reg, time.Now, log).Run, s.installed.RunObservers, s.history.Run),
 		s.installed.RunTasks,
 	}
 

@@ -104,6 +104,7 @@ func (s *Server) Backup(ctx context.Context, to io.Writer, includeKeyFile bool) 
 	if s.local == nil {
 		return errOnReplica
 	}
+	s.saveHistory(ctx)
 	return backup.Source{
 		DataDir: s.cfg.DataDir, KeyFile: s.cfg.Encryption.KeyFile, IncludeKeyFile: includeKeyFile, Release: Version().GitVersion,
 		Dump: func() (*os.File, error) { return s.local.Dump(ctx) },

@@ -52,6 +52,10 @@ type Config struct {
 
 	// Store bounds, snapshots and recovers the store in DataDir.
 	Store StoreConfig
+	// HistorySize bounds the bytes that objects' earlier versions take in the store, from
+	// 128 KiB to 64 MiB. The default is 4 MiB, or a sixteenth of Store.MaxSize if that is
+	// less. A negative value keeps none, and erases those that there are.
+	HistorySize int64
 	// Etcd, if it names servers, makes this one a replica on their shared store.
 	Etcd EtcdConfig
 	// Peers says how the server keeps track of others.
@@ -135,7 +139,7 @@ func (c Config) Complete() (Config, error) {
 
 	for _, check := range []func() error{
 		c.checkAddresses, c.checkLimits, c.checkExtensions, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check,
-		c.completeStore, c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers, c.completeShutdown,
+		c.completeStore, c.completeHistory, c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers, c.completeShutdown,
 		c.completeConsole,
 	} {
 		if err := check(); err != nil {

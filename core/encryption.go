@@ -56,7 +56,7 @@ func (s *Server) encryptStore(ctx context.Context) error {
 			return fmt.Errorf("create the key file's folder: %w", err)
 		}
 	}
-	st, err := crypt.Open(ctx, s.store, crypt.Options{KeyFile: keyFile, Shared: s.etcd != nil, Grace: rewriteGrace, Log: s.cfg.Logger})
+	st, err := crypt.Open(ctx, forgetful{s.store, s.saveHistory}, crypt.Options{KeyFile: keyFile, Shared: s.etcd != nil, Grace: rewriteGrace, Log: s.cfg.Logger})
 	if err != nil {
 		return err
 	}

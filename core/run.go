@@ -29,7 +29,9 @@ func (s *Server) Run(ctx context.Context) error {
 	began := make(chan time.Time, 1)
 	context.AfterFunc(s.serving, func() { began <- time.Now() })
 	err := s.serve(s.serving)
-	s.door.shut((<-began).Add(s.cfg.drainTime() + s.cfg.unwindTime()))
+	since := <-began
+	s.door.shut(since.Add(s.cfg.drainTime() + s.cfg.unwindTime()))
+	defer s.saveLastHistory(since) // once the cleanups have made their writes
 	return errors.Join(err, stopPlugins(), s.installed.Close(ctx), stopFollowers())
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/authn"
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
+	"github.com/outrigger-project/outrigger/core/internal/history"
 	"github.com/outrigger-project/outrigger/core/internal/install"
 	"github.com/outrigger-project/outrigger/core/internal/loopback"
 	"github.com/outrigger-project/outrigger/core/internal/manifests"
@@ -55,6 +56,7 @@ type Server struct {
 	store    engine
 	catalog  *catalog.Catalog
 	registry *registry.Registry
+	history  *history.Keeper
 
 	// local is set unless the server is a replica.
 	local *bolt.Store
@@ -148,6 +150,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	}
 	s.catalog = catalog.New(runtimeConfig(s.cfg.RuntimeConfig).enabled)
 	s.registry = registry.New(s.measured(s.store), s.catalog, time.Now)
+	s.openHistory()
 	if s.keys, err = pki.Open(s.cfg.DataDir); err != nil {
 		return err
 	}
@@ -158,7 +161,7 @@ func (s *Server) openRoutes() (err error) {
 	version := Version()
 	s.handler, err = s.protect(router.New(router.Config{
 		Catalog: s.catalog,
-		REST:    &rest.Handler{Catalog: s.catalog, Registry: s.registry, Authorize: s.authorize, Log: s.cfg.Logger},
+		REST:    &rest.Handler{Catalog: s.catalog, Registry: s.registry, History: s.history, Authorize: s.authorize, Log: s.cfg.Logger},
 		OpenAPI: openapi.New(s.catalog, version.GitVersion, s.cfg.Logger),
 		Version: version, Live: s.liveness, Ready: s.readiness, Controllers: s.controllers,
 		Complete: s.plugins.Settled(), Serving: s.serving, Console: s.cfg.Console.URL,

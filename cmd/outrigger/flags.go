@@ -52,6 +52,7 @@ func (f *serveFlags) register(set *pflag.FlagSet) {
 	registerIdentityFlags(set, c)
 	registerTLSFlags(set, c)
 	registerStoreFlags(set, &c.Store)
+	registerHistoryFlag(set, c)
 	registerEncryptionFlags(set, c)
 	registerObserverFlags(set, c)
 	f.console.register(set)
@@ -112,7 +113,7 @@ func (f *serveFlags) translate(c core.Config) (core.Config, error) {
 	if err := checkEtcdFlags(c.Etcd); err != nil {
 		return c, err
 	}
-	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkObserverFlags, checkStoreFlags, f.console.apply} {
+	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkObserverFlags, checkStoreFlags, checkHistoryFlag, f.console.apply} {
 		if err := check(&c); err != nil {
 			return c, err
 		}

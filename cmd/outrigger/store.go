@@ -44,6 +44,26 @@ func checkStoreFlags(c *core.Config) error {
 	return nil
 }
 
+const historySize = 4 << 20
+
+func registerHistoryFlag(set *pflag.FlagSet, c *core.Config) {
+	c.HistorySize = historySize
+	set.Var((*byteSize)(&c.HistorySize), "history-size", "the `size` that objects' earlier versions may take in the store; 0 keeps none")
+}
+
+func checkHistoryFlag(c *core.Config) error {
+	switch c.HistorySize {
+	case historySize: // core's default is less in a small store
+		c.HistorySize = 0
+	case 0:
+		c.HistorySize = -1
+	}
+	if _, err := (core.Config{DataDir: ".", Store: core.StoreConfig{MaxSize: c.Store.MaxSize}, HistorySize: c.HistorySize}).Complete(); err != nil {
+		return fmt.Errorf("--history-size: %w", err)
+	}
+	return nil
+}
+
 // byteSize is written as Kubernetes writes one, with or without a final B.
 type byteSize int64
 

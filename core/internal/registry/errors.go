@@ -60,6 +60,10 @@ func readError(ref Ref, err error) error {
 	return storeError(err)
 }
 
+// ReadError gives the error of a store that was asked about an object the Status that
+// clients know it by.
+func ReadError(ref Ref, err error) error { return readError(ref, err) }
+
 // Clients match on the wording of these two, so it is Kubernetes' own.
 
 func staleError(ref Ref) error {

@@ -13,6 +13,7 @@ import (
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/history"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/filters/request"
@@ -23,7 +24,9 @@ import (
 type Handler struct {
 	Catalog  *catalog.Catalog
 	Registry *registry.Registry
-	// Authorize is asked when an update or a patch turns out to be a create.
+	History  *history.Keeper
+	// Authorize is asked when an update or a patch turns out to be a create, and
+	// whether a reader of history may see deleted objects.
 	Authorize filters.Authorizer
 	// Log is told of the failures that are the server's own.
 	Log *slog.Logger
@@ -147,6 +150,8 @@ func (x *exchange) resolve() (verb, error) {
 	switch {
 	case x.info.Rest != "":
 		return nil, NotFound()
+	case x.wantsHistory():
+		return x.history, nil
 	case name == "" && v.Resource.Virtual != nil:
 		return virtual{x, v.Resource.Virtual}.verb(), nil
 	case name == "":
