@@ -1,6 +1,7 @@
 package crd
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,9 @@ import (
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/store"
 )
 
 // takenNames are those that a group's definitions have been granted. Plurals,
@@ -22,15 +26,27 @@ func groupOf(name string) string {
 	return group
 }
 
-func (d *Definitions) takenByOthers(crd *v1.CustomResourceDefinition) takenNames {
+// takenByOthers counts the definitions that the view has written too.
+func (d *Definitions) takenByOthers(view *registry.View, crd *v1.CustomResourceDefinition) takenNames {
 	taken := takenNames{resources: sets.New[string](), kinds: sets.New[string]()}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	for _, def := range d.known {
-		if names := &def.accepted; groupOf(def.name) == crd.Spec.Group && def.name != crd.Name {
+	take := func(owner string, names *v1.CustomResourceDefinitionNames) {
+		if groupOf(owner) == crd.Spec.Group && owner != crd.Name {
 			taken.resources.Insert(names.Plural, names.Singular).Insert(names.ShortNames...)
 			taken.kinds.Insert(names.Kind, names.ListKind)
 		}
+	}
+	for op := range view.Pending(store.Range{Collection: collection}) {
+		var pending struct {
+			Status v1.CustomResourceDefinitionStatus `json:"status"`
+		}
+		if json.Unmarshal(op.Value.Body, &pending) == nil { // a removal has no body
+			take(op.Key.ID, &pending.Status.AcceptedNames)
+		}
+	}
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	for _, def := range d.known {
+		take(def.name, &def.accepted)
 	}
 	return taken
 }

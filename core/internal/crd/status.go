@@ -34,7 +34,7 @@ func (d *Definitions) settleStatus(ctx context.Context, w *registry.Write) error
 	}
 	return edit(w.Object, func(crd *v1.CustomResourceDefinition) {
 		var names condition
-		crd.Status.AcceptedNames, names = d.takenByOthers(crd).grant(crd.Spec.Names, old.Status.AcceptedNames)
+		crd.Status.AcceptedNames, names = d.takenByOthers(w.View, crd).grant(crd.Spec.Names, old.Status.AcceptedNames)
 		conditions := []condition{names, establishment(crd, names, apihelpers.IsCRDConditionTrue(old, v1.Established))}
 		if apihelpers.IsProtectedCommunityGroup(crd.Spec.Group) {
 			conditions = slices.Insert(conditions, 0, approval(crd))

@@ -121,14 +121,22 @@ func changeOf(w *registry.Write) (usage, error) {
 	return u, add(w.Object, +1)
 }
 
-// measure reads meters from the store.
-func (k *Keeper) measure(ctx context.Context, namespace string, meters []meter) (usage, error) {
+// measure reads meters from the store, as it will be once the view has committed.
+func (k *Keeper) measure(ctx context.Context, v *registry.View, namespace string, meters []meter) (usage, error) {
 	u, prefix := usage{}, registry.ID(namespace, "")
 	for _, m := range meters {
 		if collection, ok := strings.CutPrefix(string(m), countPrefix); ok {
-			n, err := k.store.Count(ctx, store.Query{Range: store.Range{Collection: collection, Prefix: prefix}})
+			all := store.Range{Collection: collection, Prefix: prefix}
+			n, err := k.store.Count(ctx, store.Query{Range: all})
 			if err != nil {
 				return nil, fmt.Errorf("count %s: %w", collection, err)
+			}
+			for op := range v.Pending(all) {
+				if op.Action == store.Delete {
+					n--
+				} else if op.If == store.Absent {
+					n++
+				}
 			}
 			u.add(m, int64(n))
 		}
@@ -136,14 +144,29 @@ func (k *Keeper) measure(ctx context.Context, namespace string, meters []meter) 
 	if !slices.Contains(meters, nodePorts) && !slices.Contains(meters, loadBalancers) {
 		return u, nil
 	}
-	for record, err := range controller.Records(ctx, k.store, store.Range{Collection: services, Prefix: prefix}) {
-		if err != nil {
-			return nil, err
-		}
+	return u, k.each(ctx, v, store.Range{Collection: services, Prefix: prefix}, func(_ store.Key, body []byte) {
 		var service corev1.Service
-		if json.Unmarshal(record.Body, &service) == nil { // a damaged one has no ports
+		if json.Unmarshal(body, &service) == nil { // a damaged one has no ports
 			u.addService(&service, +1)
 		}
+	})
+}
+
+// each visits the records of a range, with the view laid over them.
+func (k *Keeper) each(ctx context.Context, v *registry.View, r store.Range, visit func(key store.Key, body []byte)) error {
+	pending := map[store.Key]bool{}
+	for op := range v.Pending(r) {
+		if pending[op.Key] = true; op.Action == store.Put {
+			visit(op.Key, op.Value.Body)
+		}
 	}
-	return u, nil
+	for record, err := range controller.Records(ctx, k.store, r) {
+		if err != nil {
+			return err
+		}
+		if !pending[record.Key] {
+			visit(record.Key, record.Body)
+		}
+	}
+	return nil
 }

@@ -82,7 +82,7 @@ func (k *Keeper) announce(ctx context.Context, w *registry.Write, meters []meter
 }
 
 func (k *Keeper) fillStatus(ctx context.Context, w *registry.Write, hard corev1.ResourceList, limits limits) error {
-	used, err := k.measure(ctx, w.Ref.Namespace, limits.meters())
+	used, err := k.measure(ctx, w.View, w.Ref.Namespace, limits.meters())
 	if err != nil {
 		return err
 	}

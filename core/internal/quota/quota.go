@@ -6,7 +6,9 @@ package quota
 import (
 	"context"
 	"log/slog"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -47,7 +49,6 @@ func (k *Keeper) Run(ctx context.Context) error {
 }
 
 func (k *Keeper) recount(ctx context.Context, _ struct{}) error {
-	unchanged := func(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) { return obj, nil }
 	return controller.Each(controller.Records(ctx, k.store, store.Range{Collection: quotas}), func(record *store.Record) error {
 		ref, ok := k.registry.RefAt(record.Key)
 		if !ok {
@@ -58,6 +59,36 @@ func (k *Keeper) recount(ctx context.Context, _ struct{}) error {
 		}
 		return nil
 	})
+}
+
+func unchanged(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) { return obj, nil }
+
+// Recount puts the quotas of a namespace right, in a view that has changed objects, or
+// quotas, without passing the pipeline.
+func (k *Keeper) Recount(ctx context.Context, v *registry.View, namespace string) error {
+	// First, so that a quota which is made from now on makes the view start over.
+	l, err := readLedger(ctx, v.Get, namespace)
+	if err != nil {
+		return err
+	}
+	v.Require(l.key, l.version)
+	all := store.Range{Collection: quotas, Prefix: registry.ID(namespace, "")}
+	for op := range v.Pending(all) {
+		if op.Action == store.Delete {
+			l.update(v, strings.TrimPrefix(op.Key.ID, all.Prefix), nil)
+		}
+	}
+	var names []string
+	if err := k.each(ctx, v, all, func(key store.Key, _ []byte) { names = append(names, strings.TrimPrefix(key.ID, all.Prefix)) }); err != nil {
+		return err
+	}
+	for _, name := range names {
+		ref := k.registry.Ref(corev1.Resource(quotas), namespace, name)
+		if _, err := v.Update(ctx, ref, unchanged, registry.Options{SkipAdmission: true, SkipHooks: true}); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // lock spares the writers of one namespace from retrying each other's conflicts.

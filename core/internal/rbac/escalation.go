@@ -2,6 +2,7 @@ package rbac
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/store"
 )
 
 // checkEscalation refuses a role or a binding that grants what its writer does
@@ -73,11 +75,30 @@ func (a *Authorizer) checkBinding(ctx context.Context, user *request.User, w *re
 	if a.may(ctx, user, "bind", roleResource(key), w.Ref.Namespace, key.name) {
 		return nil
 	}
-	rules, ok := a.policy.rulesOf(key)
+	rules, ok := a.rulesIn(w.View, key)
 	if !ok {
 		return apierrors.NewNotFound(qualified(roleResource(key)), key.name)
 	}
 	return a.requireRules(ctx, user, w, rules)
+}
+
+// rulesIn returns a role's rules as they will be once the view has committed.
+func (a *Authorizer) rulesIn(view *registry.View, key objectKey) ([]rbacv1.PolicyRule, bool) {
+	id := registry.ID(key.namespace, key.name)
+	for op := range view.Pending(store.Range{Collection: qualified(roleResource(key)).String(), Prefix: id}) {
+		if op.Key.ID != id {
+			continue
+		}
+		var pending role
+		if json.Unmarshal(op.Value.Body, &pending) != nil { // a removal has no body
+			return nil, false
+		}
+		if pending.AggregationRule != nil {
+			return Everything(), true // there is no telling yet what it will draw in
+		}
+		return pending.Rules, true
+	}
+	return a.policy.rulesOf(key)
 }
 
 func (a *Authorizer) may(ctx context.Context, user *request.User, verb, resource, namespace, name string) bool {

@@ -75,3 +75,6 @@ func preconditionError[T types.UID | string](ref Ref, what string, want, got T) 
 	return apierrors.NewConflict(ref.groupResource(), ref.Name,
 		fmt.Errorf("Precondition failed: %s in precondition: %v, %[1]s in object meta: %[3]v", what, want, got)) //nolint:staticcheck // see above
 }
+
+// StatusOf gives an error of the store the Status that clients know it by, and returns any other as it is.
+func StatusOf(err error) error { return storeError(err) }

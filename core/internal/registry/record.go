@@ -130,7 +130,7 @@ func (w *Write) put(ctx context.Context, obj *unstructured.Unstructured) (*Resul
 			if w.View.ops[w.View.index(record.Key)].Action == store.Put { // by an earlier write in the view
 				w.View.written = append(w.View.written, written{record.Key, w.Old})
 			}
-			return &Result{Object: w.Old}, nil
+			return &Result{Object: w.Old, Unchanged: true}, nil
 		}
 		record.Version = w.record.Version
 	}

@@ -32,6 +32,7 @@ type Registry struct {
 	mirrors map[string][]*mirror.Mirror
 	indexes map[string][]indexer
 	locks   locks
+	fence   fence
 	// signs picks the resources whose writes are signed, and is nil if none are.
 	signs func(*catalog.Resource) bool
 	// sync is set if the store is shared.
@@ -140,6 +141,9 @@ type Options struct {
 	// SkipHooks leaves out the resource's Default and Validate hooks, so that a
 	// failure can be recorded while its plugin is down.
 	SkipHooks bool
+	// Tentative says that the write may be taken back, so a stage must keep
+	// reserved whatever the object gives up.
+	Tentative bool
 }
 
 // Result is the outcome of a write.
@@ -149,6 +153,8 @@ type Result struct {
 	Object  *unstructured.Unstructured
 	Created bool
 	Gone    bool
+	// Unchanged says that the store held the same already.
+	Unchanged bool
 
 	encoded *store.Value // Object as it was stored, if that is in the same version
 }

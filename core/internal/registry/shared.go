@@ -38,6 +38,9 @@ func (r *Registry) CatchUp(ctx context.Context) error {
 // guarded by the view's own conditions. If another server commits under the same
 // name first, the view starts over.
 func (v *View) LockEverywhere(ctx context.Context, name string) error {
+	if v.deferred != nil {
+		v.deferred.decisive = true
+	}
 	if err := v.Lock(ctx, name); err != nil || v.registry.sync == nil {
 		return err
 	}

@@ -30,6 +30,8 @@ type View struct {
 	// height is that of the fence when the view began.
 	height uint64
 	raises bool
+	// first is the version of ops[0], once they are committed.
+	first store.Version
 	// stale records that two reads of one key disagreed.
 	stale bool
 	// sheds and adds record writes that lead to a deletion, and others. With only
@@ -80,13 +82,24 @@ func (v *View) commit(ctx context.Context) error {
 	if v.sheds && !v.adds {
 		ctx = store.WithReserve(ctx)
 	}
-	first, err := v.registry.commit(ctx, append(v.ops, v.turns...))
+	if err := v.takeDeferred(ctx); err != nil {
+		return err
+	}
+	first, err := v.pass(ctx)
 	if err != nil {
 		return storeError(err)
 	}
+	v.first = first
 	for _, w := range v.written {
-		w.object.SetResourceVersion((first + store.Version(v.index(w.key))).String())
+		w.object.SetResourceVersion(v.Committed(w.key).String())
 	}
+	return v.awaitMirrors(ctx, first)
+}
+
+// Committed returns the version of the view's change to key, once Transact has succeeded.
+func (v *View) Committed(key store.Key) store.Version { return v.first + store.Version(v.index(key)) }
+
+func (v *View) awaitMirrors(ctx context.Context, first store.Version) error {
 	for i, op := range v.ops {
 		if op.Action == store.Check {
 			continue
@@ -152,8 +165,13 @@ func (v *View) index(key store.Key) int {
 }
 
 // Lock keeps other views that lock the same name waiting until this one has
-// committed and its mirrors have caught up, or it is dropped.
+// committed and its mirrors have caught up, or it is dropped. Several are taken in
+// descending order of their names.
 func (v *View) Lock(ctx context.Context, name string) error {
+	if v.deferred != nil {
+		v.deferred.names = append(v.deferred.names, name)
+		return nil
+	}
 	if slices.Contains(v.locked, name) {
 		return nil
 	}

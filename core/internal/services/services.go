@@ -11,10 +11,12 @@ import (
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/internal/native"
+	"github.com/outrigger-project/outrigger/store"
 )
 
 // collection is where Services are stored.
@@ -80,6 +82,9 @@ func (allocator) record(ctx context.Context, w *registry.Write) error {
 		s = nil
 	}
 	wanted, held := claimsOf(s), claimsOf(old)
+	if w.Options.Tentative {
+		wanted = wanted.Union(held)
+	}
 	if wanted.Equal(held) {
 		return nil
 	}
@@ -89,6 +94,34 @@ func (allocator) record(ctx context.Context, w *registry.Write) error {
 		return err
 	}
 	return newLedger(w.View).exchange(ctx, held.Difference(wanted), wanted.Difference(held))
+}
+
+// Release frees what one state of a Service holds and another, which may be nil, does
+// not. It ends a tentative write, after which both had their claims.
+func Release(ctx context.Context, v *registry.View, dropped, kept *unstructured.Unstructured) error {
+	var claims [2]sets.Set[claim]
+	for i, obj := range [...]*unstructured.Unstructured{dropped, kept} {
+		if obj != nil {
+			s, err := native.Decode[corev1.Service](obj)
+			if err != nil {
+				return err
+			}
+			claims[i] = claimsOf(s)
+		}
+	}
+	if err := v.Lock(ctx, claimCollection); err != nil {
+		return err
+	}
+	return newLedger(v).exchange(ctx, claims[0].Difference(claims[1]), nil)
+}
+
+// Claimed returns what the view's changes to claims take, and so the most that it takes
+// to release those that are new.
+func Claimed(v *registry.View) (size registry.Size) {
+	for op := range v.Pending(store.Range{Collection: claimCollection}) {
+		size = size.Plus(registry.SizeOf(op.Key, &op.Value))
+	}
+	return size
 }
 
 // claimsOf returns all that s, which may be nil, holds.
