@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/changes"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/crd"
 	"github.com/outrigger-project/outrigger/core/internal/expiry"
@@ -24,6 +25,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/reviews"
 	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/core/internal/services"
+	"github.com/outrigger-project/outrigger/core/internal/trial"
 	"github.com/outrigger-project/outrigger/core/internal/webhook/admission"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/kube"
@@ -68,19 +70,27 @@ func (s *Server) openAPIs(ctx context.Context) (err error) {
 		return err
 	}
 
-	s.followers = []controller.Loop{s.authorizer.Run, webhooks.Run, definitions.Run}
+	quotas := quota.New(st, cat, reg, log)
+	if s.trials, err = trial.New(ctx, trial.Config{Store: st, Registry: reg, Recount: quotas.Recount, Shared: s.etcd != nil, Log: log}); err != nil {
+		return err
+	}
+
+	s.followers = []controller.Loop{s.authorizer.Run, webhooks.Run, definitions.Run, s.trials.Follow}
 	s.controllers.work = s.alone("controllers",
 		gc.New(st, cat, reg, log).Run, namespaces.NewDeleter(st, cat, reg, time.Now, log).Run,
-		s.authorizer.RunAggregation, quota.New(st, cat, reg, log).Run,
+		s.authorizer.RunAggregation, quotas.Run,
 	)
 	s.workers = []controller.Loop{
-		s.alone("reconcilers", reconcile.New(st, cat, reg, log).Run, expiry.New(st, cat, reg, time.Now, log).Run, s.installed.RunObservers, s.history.Run),
-		s.installed.RunTasks,
+		s.trials.AfterRestoring(s.alone("reconcilers",
+			reconcile.New(st, cat, reg, log).Run, expiry.New(st, cat, reg, time.Now, log).Run, s.installed.RunObservers, s.history.Run)),
+		s.trials.AfterRestoring(s.installed.RunTasks),
+		s.trials.Run,
 	}
 
 	return errors.Join(
 		s.installBuiltIn(ctx, "definitions", definitions),
 		s.installBuiltIn(ctx, "webhooks", webhooks),
+		s.installBuiltIn(ctx, "changes", &changes.API{Catalog: cat, Registry: reg, Keeper: s.trials, Authorize: s.authorize}),
 		s.installBuiltIn(ctx, "reviews", reviews.New(reviews.Config{Token: s.authenticator.Token, Authorize: s.review, Rules: s.rules})),
 	)
 }

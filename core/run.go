@@ -25,6 +25,7 @@ func (s *Server) Run(ctx context.Context) error {
 
 	// Each layer needs those before it, and so stops before them.
 	stopFollowers := s.start(throughOutages(s.followers)...)
+	s.trials.RevertInterrupted(s.serving)
 	stopPlugins := s.start(s.plugins.Run)
 	began := make(chan time.Time, 1)
 	context.AfterFunc(s.serving, func() { began <- time.Now() })

@@ -38,6 +38,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/core/internal/serviceaccount"
 	"github.com/outrigger-project/outrigger/core/internal/signin"
+	"github.com/outrigger-project/outrigger/core/internal/trial"
 	"github.com/outrigger-project/outrigger/core/internal/webhook"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
@@ -57,6 +58,7 @@ type Server struct {
 	catalog  *catalog.Catalog
 	registry *registry.Registry
 	history  *history.Keeper
+	trials   *trial.Keeper
 
 	// local is set unless the server is a replica.
 	local *bolt.Store

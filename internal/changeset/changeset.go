@@ -48,14 +48,18 @@ type Spec struct {
 	ReadyWithin   string `json:"readyWithin,omitempty"`
 }
 
-// Operation has either Apply or Delete.
+// Operation has one of Apply, Update and Delete.
 type Operation struct {
 	Apply map[string]any `json:"apply,omitempty"`
 	// Force lets an apply take fields from other managers.
-	Force             bool                       `json:"force,omitempty"`
+	Force bool `json:"force,omitempty"`
+	// Update replaces an object, as a PUT does.
+	Update            map[string]any             `json:"update,omitempty"`
 	Delete            *Reference                 `json:"delete,omitempty"`
 	PropagationPolicy metav1.DeletionPropagation `json:"propagationPolicy,omitempty"`
-	Preconditions     Preconditions              `json:"preconditions,omitzero"`
+	// IgnoreNotFound lets a delete find nothing.
+	IgnoreNotFound bool          `json:"ignoreNotFound,omitempty"`
+	Preconditions  Preconditions `json:"preconditions,omitzero"`
 }
 
 // Preconditions must hold for an operation's object, or the whole set fails.

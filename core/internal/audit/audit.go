@@ -51,6 +51,7 @@ func New(cfg Config) *Auditor {
 
 // entry is what is known of one request.
 type entry struct {
+	auditor  *Auditor
 	r        *http.Request
 	info     *request.Info
 	received time.Time
@@ -58,6 +59,8 @@ type entry struct {
 	// name and dryRun come from the handler.
 	name   string
 	dryRun bool
+	// changeSet names the set that the entry is an operation of.
+	changeSet string
 	// stages are those to record, once decided is set.
 	stages  []auditv1.Stage
 	decided bool
@@ -94,7 +97,7 @@ func (a *Auditor) Observe(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		e, reply := &entry{r: r, info: info, received: time.Now()}, w.(outcome.Reply) //nolint:forcetypeassert // an observer's always is
+		e, reply := &entry{auditor: a, r: r, info: info, received: time.Now()}, w.(outcome.Reply) //nolint:forcetypeassert // an observer's always is
 		if info.LongRunning {
 			reply.OnStart(func() { a.record(e, auditv1.StageResponseStarted, reply.Status()) })
 		}
@@ -112,8 +115,9 @@ func (a *Auditor) Observe(next http.Handler) http.Handler {
 func (a *Auditor) Admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if e := entryOf(r.Context()); e != nil {
-			e.admitted = true
-			a.decide(e, 0)
+			if e.admitted = true; !needsNoRight(e.info) {
+				a.decide(e, 0)
+			}
 		}
 		next.ServeHTTP(w, r)
 	})
@@ -132,18 +136,18 @@ func (a *Auditor) decide(e *entry, code int) {
 	default:
 		e.stages = a.defaultStages(e, code)
 	}
-	if len(e.stages) > 0 && !a.affords(e) {
+	if len(e.stages) > 0 && !a.affords(e, code) {
 		e.stages = nil
 		a.cfg.Log.lose(Rationed, 1)
 	}
 	a.record(e, auditv1.StageRequestReceived, 0)
 }
 
-func (a *Auditor) affords(e *entry) bool {
+func (a *Auditor) affords(e *entry, code int) bool {
 	if user := signedIn(e.info); user == nil || user.Name == request.Anonymous {
 		return a.strangers.Allow()
 	}
-	return e.admitted || a.users.Allow()
+	return e.admitted && (code < http.StatusBadRequest || !needsNoRight(e.info)) || a.users.Allow()
 }
 
 func (a *Auditor) record(e *entry, stage auditv1.Stage, code int) {

@@ -22,6 +22,8 @@ import (
 const (
 	decisionKey = "authorization.k8s.io/decision"
 	viaKey      = "audit.outrigger.io/via"
+	setKey      = "audit.outrigger.io/change-set"
+	requestKey  = "audit.outrigger.io/request"
 	lostPrefix  = "audit.outrigger.io/lost-"
 	// credentialKey names a credential. Other extras might be one.
 	credentialKey = "authentication.kubernetes.io/credential-id" //nolint:gosec // only a key
@@ -61,6 +63,9 @@ func (e *entry) event(stage auditv1.Stage, code int) *auditv1.Event {
 	}
 	if call := loopback.From(e.r.Context()); call != nil && call.Sender != call.User {
 		event.Annotations[viaKey] = call.Sender.Name
+	}
+	if e.changeSet != "" {
+		event.Annotations[setKey], event.Annotations[requestKey] = text(e.changeSet), request.From(e.r.Context()).ID
 	}
 	if info.Resource != "" {
 		event.ObjectRef = &auditv1.ObjectReference{

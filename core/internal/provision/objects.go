@@ -14,6 +14,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/events"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/internal/changeset"
 	"github.com/outrigger-project/outrigger/internal/native"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -81,8 +82,10 @@ func (p *Provisioner) write(ctx context.Context, ref registry.Ref, obj runtime.O
 }
 
 // overtaken reports whether someone else has changed an object that is in the index, which
-// has it looked at again anyway.
-func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+// has it looked at again anyway. The end of a trial need not change its objects.
+func overtaken(err error) bool {
+	return apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, changeset.CauseOnTrial) || apierrors.IsNotFound(err)
+}
 
 // remove deletes a Secret, unless it has changed since it was read.
 func (p *Provisioner) remove(ctx context.Context, secret *stored[corev1.Secret]) error {

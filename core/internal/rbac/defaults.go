@@ -13,7 +13,7 @@ import (
 const aggregateTo = rbacv1.GroupName + "/aggregate-to-"
 
 // defaultRoles are Kubernetes' own, cut down to the kinds that are built in, and
-// system:peer-viewer.
+// those for the kinds of outrigger.io.
 func defaultRoles() []*rbacv1.ClusterRole {
 	var (
 		create = []string{"create"}
@@ -35,6 +35,10 @@ func defaultRoles() []*rbacv1.ClusterRole {
 			allow(create, "authorization.k8s.io", "subjectaccessreviews")),
 		plainRole("system:monitoring", "", getPaths("/healthz", "/healthz/*", "/livez", "/livez/*", "/metrics", "/readyz", "/readyz/*")),
 		plainRole("system:peer-viewer", "", allow(read, "outrigger.io", "peers")),
+		// A set can do nothing that its operations could not, and shows itself only to its author.
+		plainRole("system:change-author", "",
+			allow([]string{"create", "delete", "get", "list", "watch"}, "outrigger.io", "changesets"),
+			allow(create, "outrigger.io", "changesets/confirm", "changesets/revert")),
 
 		plainRole("system:aggregate-to-view", "view",
 			allow(read, "", "configmaps", "endpoints", "events", "namespaces", "namespaces/status",
@@ -79,6 +83,7 @@ func defaultBindings() []*rbacv1.ClusterRoleBinding {
 		bindGroups("system:public-info-viewer", request.GroupAuthenticated, request.GroupUnauthenticated),
 		bindGroups("system:discovery", request.GroupAuthenticated),
 		bindGroups("system:basic-user", request.GroupAuthenticated),
+		bindGroups("system:change-author", request.GroupAuthenticated),
 		bindGroups("system:monitoring", "system:monitoring"),
 		bindGroups("system:peer-viewer", "system:plugins"),
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/outrigger-project/outrigger/store"
 )
 
-// finalizer holds a deleted object until its Finalize hook has succeeded.
-const finalizer = "outrigger.io/finalize"
+// Finalizer holds a deleted object until its Finalize hook has succeeded.
+const Finalizer = "outrigger.io/finalize"
 
 // keepFinalizer puts the finalizer on whatever is written of a kind that has a
 // Finalize hook, and takes it off all else. Once an object has been deleted it
@@ -29,17 +29,17 @@ func keepFinalizer(_ context.Context, w *registry.Write) error {
 	case !finalizes && isHeld(obj):
 		obj.SetFinalizers(without(obj.GetFinalizers()))
 	case finalizes && !isHeld(obj) && (w.Old == nil || w.Old.GetDeletionTimestamp() == nil):
-		obj.SetFinalizers(append(obj.GetFinalizers(), finalizer))
+		obj.SetFinalizers(append(obj.GetFinalizers(), Finalizer))
 	}
 	return nil
 }
 
 func isHeld(obj *unstructured.Unstructured) bool {
-	return slices.Contains(obj.GetFinalizers(), finalizer)
+	return slices.Contains(obj.GetFinalizers(), Finalizer)
 }
 
 func without(finalizers []string) []string {
-	finalizers = slices.DeleteFunc(finalizers, func(name string) bool { return name == finalizer })
+	finalizers = slices.DeleteFunc(finalizers, func(name string) bool { return name == Finalizer })
 	if len(finalizers) == 0 {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (r *Reconciler) release(ctx context.Context, resource *catalog.Resource) er
 		}
 		for _, hit := range hits {
 			meta, err := r.registry.Metadata(ctx, hit.Key)
-			if err == nil && slices.Contains(meta.Finalizers, finalizer) {
+			if err == nil && slices.Contains(meta.Finalizers, Finalizer) {
 				err = r.settleFinalizer(ctx, hit.Key)
 			}
 			if err != nil && !apierrors.IsNotFound(err) {

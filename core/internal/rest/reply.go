@@ -61,7 +61,7 @@ func (x *exchange) loggable(err error) error {
 	switch {
 	case x.ref.Version == nil:
 		return err
-	case x.info.Resource == "tokenreviews", x.info.Subresource == "token":
+	case x.info.Resource == "tokenreviews", x.info.Subresource == "token", x.info.Resource == "changesets" && x.info.Name == "" && x.info.Verb == "create":
 		return audit.ErrWithheld
 	}
 	return audit.Discreet(x.ref.Version.Resource, err)

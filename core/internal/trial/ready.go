@@ -1,0 +1,81 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/controller"
+	"github.com/outrigger-project/outrigger/store"
+)
+
+// maxWhy bounds what is kept of a condition's message.
+const maxWhy = 256
+
+// reportsReadiness reports whether a changed object can be expected to become Ready.
+func reportsReadiness(c *Change) bool {
+	if !c.changed() || c.After == nil {
+		return false
+	}
+	r := c.Ref.Version.Resource
+	return r.Stored.Resource.Hooks.Reconcile != nil || r.Source.Origin == catalog.CRD && c.Ref.Version.Status || readyOf(c.After) != nil
+}
+
+// firstUnready returns nil if all awaited objects are Ready.
+func (k *Keeper) firstUnready(ctx context.Context, s *Set) (*Unready, error) {
+	for i, o := range s.Objects {
+		if !o.Awaited {
+			continue
+		}
+		record, err := k.cfg.Store.Get(ctx, o.key())
+		if errors.Is(err, store.ErrNotFound) || controller.Damaged(err) {
+			return &Unready{Object: i, Why: "it is unreadable"}, nil
+		} else if err != nil {
+			return nil, err
+		}
+		obj, err := decode(record.Body)
+		if err != nil {
+			return nil, err
+		}
+		if why := whyUnready(obj, record.Secret); why != "" {
+			return &Unready{Object: i, Why: strings.ToValidUTF8(why[:min(len(why), maxWhy)], "")}, nil
+		}
+	}
+	return nil, nil
+}
+
+// whyUnready quotes nothing of a secret object, since a Set is not encrypted.
+func whyUnready(obj *unstructured.Unstructured, secret bool) string {
+	ready := readyOf(obj)
+	observed, dated := ready["observedGeneration"].(int64)
+	if !dated {
+		observed, dated, _ = unstructured.NestedInt64(obj.Object, "status", "observedGeneration")
+	}
+	message, _ := ready["message"].(string)
+	switch {
+	case ready == nil:
+		return "it has no Ready condition"
+	case dated && observed != obj.GetGeneration():
+		return "its Ready condition is about an earlier generation"
+	case ready["status"] == "True":
+		return ""
+	case secret:
+		message = ""
+	}
+	return cmp.Or(message, "its Ready condition is not True")
+}
+
+func readyOf(obj *unstructured.Unstructured) map[string]any {
+	status, _ := obj.Object["status"].(map[string]any)
+	conditions, _ := status["conditions"].([]any)
+	for _, item := range conditions {
+		if condition, _ := item.(map[string]any); condition["type"] == "Ready" {
+			return condition
+		}
+	}
+	return nil
+}
