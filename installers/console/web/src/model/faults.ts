@@ -1,0 +1,35 @@
+import { at, child, type Json, type JsonObject, keysOf, type Path } from "./json";
+import { type Schema, schemaAt } from "./schema";
+
+export type Cause = { reason?: string; field?: string; message?: string };
+
+/** A server's complaint, placed as deep in the object as the object goes. It stands while that value does. */
+export type Fault = { path: Path; field: string; message: string; value: Json | undefined };
+
+/** Finds a field such as spec.ports[0].name. A key may hold dots, so the object and its schema say where one ends. */
+export function locate(field: string, object: JsonObject, schema: Schema): Path {
+  const path: (string | number)[] = [];
+  let value: Json | undefined = object;
+  for (let rest = `.${field}`; rest !== "" && value !== undefined; ) {
+    const keys: (string | number)[] = Array.isArray(value)
+      ? [...value.keys()]
+      : [...keysOf(value), ...Object.keys(schemaAt(schema, path).properties ?? {})];
+    const [step] = keys
+      .flatMap((key) => [`.${key}`, `[${key}]`].map((text) => ({ key, text })))
+      .filter(({ text }) => rest.startsWith(text) && /^([.[]|$)/.test(rest.slice(text.length)))
+      .sort((a, b) => b.text.length - a.text.length);
+    if (!step) break;
+    path.push(step.key);
+    value = child(value, step.key);
+    rest = rest.slice(step.text.length);
+  }
+  return path;
+}
+
+export function faultsOf(causes: Cause[], object: JsonObject, schema: Schema): Fault[] {
+  return causes.map((cause) => {
+    const field = (cause.field ?? "").replace(/^spec\.operations\[0\](\.\w+\.?)?/, ""); // as a change set words it
+    const path = locate(field, object, schema);
+    return { path, field, message: (cause.message ?? "").replace(`${field} in body `, ""), value: at(object, path) };
+  });
+}

@@ -1,0 +1,62 @@
+import { child, entries, equal, isObject, type Json, type JsonObject, type Path } from "./json";
+import { type Schema, schemaAt } from "./schema";
+
+export const hidden = "••••••••";
+export const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** Tells whether the value at a path of an object is to stay hidden until it is asked for. */
+export type Secrecy = (path: Path) => boolean;
+
+export function soundsSecret(name: string): boolean {
+  return /(password|passphrase|secret|token|psk|(private|preshared|api)[-_]?key)$|^additionalSecrets$/i.test(name);
+}
+
+export function secrecyOf(kind: { id: string }, schema: Schema): Secrecy {
+  return (path) => {
+    const [top = ""] = path;
+    if (top === "apiVersion" || top === "kind") return false;
+    if (top === "metadata") return path[2] === lastApplied; // which repeats the whole object
+    if (kind.id === "secrets") return top !== "type" && top !== "immutable";
+    if (schema["x-outrigger-encrypted"]) return !(top === "status" && path[1] === "conditions");
+    const field = schemaAt(schema, path);
+    const name = path.findLast((key) => typeof key === "string") ?? "";
+    return field.format === "password" || (soundsSecret(name) && (field.type ?? "string") === "string");
+  };
+}
+
+/** Returns a copy with the secret values hidden. Those that differ from an earlier version say so. */
+export function mask(object: JsonObject, secrecy: Secrecy, earlier: JsonObject = object): JsonObject {
+  const fields = (value: JsonObject, old: Json | undefined, path: Path): JsonObject =>
+    Object.fromEntries(entries(value).map(([key, item]) => [key, walk(item, child(old, key), [...path, key])]));
+
+  function walk(value: Json, old: Json | undefined, path: Path): Json {
+    if (Array.isArray(value)) return value.map((item, i) => walk(item, child(old, i), [...path, i]));
+    if (isObject(value)) return fields(value, old, path);
+    if (!secrecy(path)) return value;
+    return old === undefined || equal(old, value) ? hidden : `${hidden} (changed)`;
+  }
+
+  return fields(object, earlier, []);
+}
+
+export function holdsSecrets(object: JsonObject, secrecy: Secrecy): boolean {
+  return !equal(object, mask(object, secrecy));
+}
+
+export function toBase64(bytes: Uint8Array): string {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+export function encodeText(text: string): string {
+  return toBase64(new TextEncoder().encode(text));
+}
+
+/** Returns the text in base64 data, or undefined if it holds none. */
+export function decodeText(base64: string): string | undefined {
+  try {
+    const bytes = Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
+    return bytes.includes(0) ? undefined : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,87 @@
+import { useEffect } from "preact/hooks";
+import { kindOf } from "../api/kinds";
+import { useObjects } from "../api/live";
+import { type ChangeSet, changeSets, dismiss, endTrial, isOpen, note, type Trial, trials } from "../api/trials";
+import { minutesAndSeconds } from "../model/format";
+import { useStore } from "../model/store";
+import { useAction, useTick } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Failure } from "../ui/parts";
+import { href } from "./route";
+
+/** Shows, on every page, each change that will be taken back unless it is confirmed. */
+export function Trials() {
+  const kind = changeSets();
+  const { items, state } = useObjects<ChangeSet>(kind && { kind });
+  useEffect(() => {
+    for (const set of items) note(set);
+  }, [items]);
+  const listed = (name: string) => state !== "watching" || items.some(({ metadata }) => metadata.name === name);
+  return [...useStore(trials).values()].map((trial) => (
+    <Banner key={trial.metadata.name} trial={trial} listed={listed(trial.metadata.name)} />
+  ));
+}
+
+function Banner({ trial, listed }: { trial: Trial; listed: boolean }) {
+  useTick(0.25);
+  const { busy, error, run } = useAction();
+  const { phase, message, awaiting, author } = trial.status;
+  const left = Math.max(0, Math.ceil((trial.deadline - Date.now()) / 1000));
+  const running = isOpen(trial) && left > 0;
+  const tone = phase === "Confirmed" || phase === "Committed" ? "good" : phase === "Abandoned" ? "bad" : "warn";
+  const needs = awaiting?.includes("Confirmation") === false ? "it becomes ready" : "it is kept";
+  const open = running ? `Reverts unless ${needs}.` : listed ? "Time is up. Waiting to hear from the server." : "Time is up.";
+  return (
+    <section class={`trial ${tone}`} aria-label="Change on trial">
+      {running ? (
+        <span class="countdown" role="timer" aria-label="Time left">
+          <Icon name="clock" />
+          {minutesAndSeconds(left)}
+        </span>
+      ) : (
+        <Icon name={tone === "good" ? "check" : "undo"} />
+      )}
+      <div class="what" role="status">
+        <strong>
+          {phase === "Unanswered" ? "Change sent, with no answer yet" : isOpen(trial) ? "Change on trial" : `Change ${phase.toLowerCase()}`}
+        </strong>
+        <Objects set={trial} />
+        <p>
+          {isOpen(trial) ? open : message} {isOpen(trial) && author && `Made by ${author}.`}
+        </p>
+        <Failure error={running ? error : undefined} />
+      </div>
+      <div class="actions">
+        {running ? (
+          <>
+            <button type="button" aria-busy={busy} onClick={() => run(() => endTrial(trial, "revert"))}>
+              Revert now
+            </button>
+            <button type="button" class="primary" aria-busy={busy} onClick={() => run(() => endTrial(trial, "confirm"))}>
+              Keep change
+            </button>
+          </>
+        ) : (
+          <button type="button" onClick={() => dismiss(trial.metadata.name)}>
+            Dismiss
+          </button>
+        )}
+      </div>
+    </section>
+  );
+}
+
+function Objects({ set }: { set: ChangeSet }) {
+  const [first, ...others] = set.status.results ?? [];
+  const kind = first && kindOf(first.apiVersion, first.kind);
+  if (!first || !kind) return null;
+  return (
+    <span>
+      {": "}
+      <a href={href(kind, first)}>
+        {first.kind} {first.name}
+      </a>
+      {others.length > 0 && ` and ${others.length} more`}
+    </span>
+  );
+}
