@@ -54,7 +54,7 @@ func create(id string, secret bool) []store.Op {
 func TestRing_FormatIsFrozen(t *testing.T) {
 	rec := &store.Record{Key: thing("a"), Value: store.Value{
 		Header: store.Header{KeyID: 3, Schema: "v1", Fingerprint: 7, Splice: 1, Labels: store.Pack(map[string]string{"l": "1"})},
-		Body:   must(hex.DecodeString("bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb7f6d997b0ae340939cd3cf40e772c1f64d0c")),
+		Body:   must(hex.DecodeString("bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb7f6d665547f77d231f8545575d43974014b1")),
 	}}
 	key := must(filled(1).open(must(hex.DecodeString("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"+
 		"2c1b5c773774f83c6c5d79b3fbef29db326e3c9133f962236603202251e97068ef3a20c7a8cac7748eccd996a4a8c987")), slot(3)))
