@@ -61,6 +61,10 @@ func (op *operation) causes() (metav1.Status, []metav1.StatusCause) {
 			}
 		}
 	}
+	for _, cause := range misfits(status.Message) {
+		cause.Field = op.path.Child("apply", fieldOf(cause)).String()
+		causes = append(causes, cause)
+	}
 	if len(causes) > 0 {
 		return status, causes
 	}
