@@ -43,7 +43,7 @@ func (a *Authorizer) aggregate(ctx context.Context, name string) error {
 		role.Rules = gather(known, name, role.AggregationRule)
 		return native.Encode(role)
 	}
-	opts := registry.Options{FieldManager: "clusterrole-aggregation-controller", SkipAdmission: true}
+	opts := registry.Options{FieldManager: "clusterrole-aggregation-controller", SkipAdmission: true, Derived: true}
 	if _, err := a.registry.Update(ctx, a.registry.Ref(qualified(clusterRoles), "", name), edit, opts); !apierrors.IsNotFound(err) {
 		return err
 	}

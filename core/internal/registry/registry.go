@@ -141,6 +141,9 @@ type Options struct {
 	// SkipHooks leaves out the resource's Default and Validate hooks, so that a
 	// failure can be recorded while its plugin is down.
 	SkipHooks bool
+	// Derived says that an update only fills in what follows from other objects. Like
+	// one of status, it makes no new revision.
+	Derived bool
 	// Tentative says that the write may be taken back, so a stage must keep
 	// reserved whatever the object gives up.
 	Tentative bool

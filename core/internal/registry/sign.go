@@ -51,7 +51,8 @@ func (w *Write) byline(ctx context.Context, obj *unstructured.Unstructured) []by
 		b = ParseByline(w.record.Byline)
 	}
 	b.Object = digest(string(obj.GetUID()))
-	if w.Old == nil || w.Subresource != "status" && !sameContent(obj, w.Old) {
+	derived := w.Subresource == "status" || w.Options.Derived
+	if w.Old == nil || !derived && !sameContent(obj, w.Old) {
 		// Nobody ever sees what lies between two writes of one transaction.
 		if w.Old == nil || !slices.Contains(v.revised, key) {
 			b.Revision++

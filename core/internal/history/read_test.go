@@ -1,0 +1,241 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/outrigger-project/outrigger/core/internal/controller/controllertest"
+	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/store"
+)
+
+func TestRead_CountsOnlyChangesOfContent(t *testing.T) {
+	test(t, setup{}, func(e *env) {
+		created := time.Now()
+		e.set("a/x", "dim")
+		e.Pass(time.Hour)
+		e.author = "controller"
+		for i := range 2 * maxVersions {
+			e.edit("a/x", func(obj *unstructured.Unstructured) { obj.Object["status"] = int64(i) })
+		}
+		e.edit("a/x", func(obj *unstructured.Unstructured) { obj.SetFinalizers([]string{"example.com/hold"}) })
+		e.author = "bob"
+		e.edit("a/x", func(obj *unstructured.Unstructured) { obj.SetLabels(map[string]string{"room": "hall"}) })
+		e.wantKept("a/x", "2:bob:dim 1:ann:dim")
+
+		const content = `{"apiVersion":"example.com/v1","kind":"Lamp","metadata":{"name":"x","namespace":"a"},"spec":"dim"}`
+		versions := e.read("a/x", "").Versions
+		if first := versions[1]; string(first.Object) != content || first.Operation != Create || !first.Time.Equal(created) {
+			t.Errorf("the first version is a %s at %s of %s", first.Operation, first.Time, first.Object)
+		}
+		if second := versions[0]; second.Operation != Update || !second.Time.Equal(time.Now()) {
+			t.Errorf("the second version is a %s at %s", second.Operation, second.Time)
+		}
+	})
+}
+
+func TestRead_CreditsADeletionToWhoAskedForIt(t *testing.T) {
+	test(t, setup{}, func(e *env) {
+		e.set("a/x", "on")
+		e.edit("a/x", func(obj *unstructured.Unstructured) { obj.SetFinalizers([]string{"example.com/hold"}) })
+		for _, e.author = range []string{"bob", "cleo"} {
+			e.remove("a/x")
+		}
+		e.want("a/x", "1:ann:on")
+		e.edit("a/x", func(obj *unstructured.Unstructured) { obj.SetFinalizers(nil) })
+		e.wantKept("a/x", "2:bob:Delete 1:ann:on")
+	})
+}
+
+func TestRead_TakesATransactionAsOneChange(t *testing.T) {
+	test(t, setup{}, func(e *env) {
+		e.set("a/x", "1")
+		e.set("a/y", "old")
+		old := e.read("a/y", "").UID
+		e.Must(e.transact(func(v *registry.View) error {
+			return errors.Join(e.setIn(v, "a/x", "unseen"), e.setIn(v, "a/x", "2"), e.removeIn(v, "a/y"), e.setIn(v, "a/y", "new"))
+		}))
+		e.wantKept("a/x", "2:ann:2 1:ann:1")
+		e.want("a/y", "1:ann:new")
+		if got := e.summary(e.read("a/y", old)); got != "2:ann:Delete 1:ann:old" {
+			t.Errorf("the replaced object has %q", got)
+		}
+	})
+}
+
+func TestRead_BlamesNobodyForADeletionWithoutAReceipt(t *testing.T) {
+	test(t, setup{}, func(e *env) {
+		e.set("a/x", "on")
+		e.set("a/y", "on")
+		e.Must(e.transact(func(v *registry.View) error {
+			for i := range store.MaxOps - 1 {
+				v.Require(store.Key{Collection: "server:filler", ID: strconv.Itoa(i)}, store.Absent)
+			}
+			return e.removeIn(v, "a/x")
+		}))
+		e.remove("a/y")
+		e.wantKept("a/x", "2::Delete 1:ann:on")
+		e.want("a/y", "2:ann:Delete 1:ann:on")
+	})
+}
+
+func TestRead_GoesOnAfterARevertedDeletion(t *testing.T) {
+	test(t, setup{}, func(e *env) {
+		e.set("a/x", "on")
+		before, err := e.Store.Get(e.Context(), e.lamp("a/x").Key())
+		e.Must(err)
+		e.remove("a/x")
+		e.Registry.Sign(e.Context(), &before.Value, nil)
+		e.ok(e.Store.Commit(e.Context(), []store.Op{{Action: store.Put, Key: before.Key, Value: before.Value}}))
+		e.wantKept("a/x", "3:system:apiserver:on 2:ann:Delete 1:ann:on")
+	})
+}
+
+func TestRead_ShowsWhatIsLostAsAGap(t *testing.T) {
+	test(t, setup{}, func(e *env) {
+		e.set("a/x", "1", "2")
+		e.set("a/y", "1", "2")
+		e.Must(e.Save(e.Context()))
+		e.set("a/x", "3", "4")
+		e.remove("a/y")
+		e.forget()
+		e.set("a/x", "5")
+		e.wantKept("a/x", "5:ann:5 4:ann:4 1:ann:1")
+		e.want("a/y", "3::Delete 1:ann:1")
+	})
+}
+
+func TestRead_BoundsItsReply(t *testing.T) {
+	test(t, setup{}, func(e *env) {
+		for i := range maxVersions + 5 {
+			e.set("a/many", strconv.Itoa(i))
+		}
+		for i := range 10 {
+			e.set("a/large", strings.Repeat(strconv.Itoa(i), 1<<20))
+		}
+		for id, want := range map[string]int{"a/many": maxVersions, "a/large": maxContent >> 20} {
+			if got := e.read(id, "").Versions; len(got) != want || got[0].Revision-got[want-1].Revision != uint64(want-1) {
+				t.Errorf("%s has %d versions, want the last %d", id, len(got), want)
+			}
+		}
+	})
+}
+
+func TestRead_ConvertsAndOutlastsABrokenConversion(t *testing.T) {
+	test(t, setup{}, func(e *env) {
+		var failure error
+		lamps := controllertest.Kind("Lamp", "lamps")
+		lamps.Versions = append(lamps.Versions, lamps.Versions[0])
+		lamps.Versions[1].Name = "v2"
+		lamps.Hooks.Convert = func(_ context.Context, objs []*unstructured.Unstructured, _ string) ([]*unstructured.Unstructured, error) {
+			objs[0].Object["spec"] = fmt.Sprint(objs[0].Object["spec"], "!")
+			return objs, failure
+		}
+		lights := controllertest.Kind("Light", "lights")
+		lights.Group, lights.StoredAs, lights.Hooks = "other.example.com", lamps.GroupResource(), lamps.Hooks
+		e.Describe("lamps", lamps, lights)
+		e.set("a/x", "1", "2")
+		read := func(gvr schema.GroupVersionResource) (string, error) {
+			h, err := e.Read(e.Context(), Query{Ref: registry.Ref{Version: e.Catalog.Table().Served(gvr), Namespace: "a", Name: "x"}})
+			return e.summary(h), err
+		}
+		v2, alias := lamps.GroupResource().WithVersion("v2"), lights.GroupResource().WithVersion("v1")
+		for _, gvr := range []schema.GroupVersionResource{v2, alias} {
+			if got, err := read(gvr); got != "2:ann:2! 1:ann:1!" {
+				t.Errorf("%s gives %q, %v", gvr, got, err)
+			}
+		}
+		failure = errors.New("the plugin is down")
+		if got, err := read(v2); got != "2:ann:2 1:ann:1" {
+			t.Errorf("v2 gives %q, %v; want what is stored", got, err)
+		}
+		if got, err := read(alias); !apierrors.IsInternalError(err) {
+			t.Errorf("another resource gives %q, %v; want nothing of the stored one", got, err)
+		}
+	})
+}
+
+// life is what the model knows of one object: its summary, the newest version first.
+type life []string
+
+func (l life) over() bool { return strings.HasSuffix(l[0], "Delete") }
+
+func TestRead_AgreesWithAModelWheneverSavesFall(t *testing.T) {
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			test(t, setup{}, func(e *env) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				ids := []string{"a/x", "a/xx", "ab/x"}
+				e.addNamespace("ab")
+				model := map[string][]life{} // the latest first
+				exists := func(id string) bool { return len(model[id]) > 0 && !model[id][0].over() }
+				note := func(id, what string) {
+					l := model[id][0]
+					model[id][0] = slices.Insert(l, 0, fmt.Sprintf("%d:%s:%s", len(l)+1, e.author, what))
+				}
+				for step := range 120 {
+					id, spec := ids[random.IntN(len(ids))], strconv.Itoa(step)
+					e.author = "u" + spec
+					switch n := random.IntN(20); {
+					case n < 11:
+						if !exists(id) {
+							model[id] = slices.Insert(model[id], 0, nil)
+						}
+						e.set(id, spec)
+						note(id, spec)
+					case n < 15 && exists(id):
+						e.remove(id)
+						note(id, "Delete")
+					case n == 15:
+						home, _ := registry.SplitID(id)
+						for _, other := range ids {
+							if strings.HasPrefix(other, home+"/") {
+								if exists(other) {
+									e.remove(other)
+								}
+								delete(model, other)
+							}
+						}
+						e.removeNamespace(home)
+						e.addNamespace(home)
+					case n > 16:
+						if e.Must(e.Save(e.Context())); n == 19 {
+							e.forget()
+						}
+					}
+					for _, id := range ids {
+						e.wantLives(id, model[id])
+					}
+				}
+			})
+		})
+	}
+}
+
+func (e *env) wantLives(id string, want []life) {
+	e.Helper()
+	var got []life
+	if h := e.read(id, ""); h != nil {
+		got = append(got, strings.Fields(e.summary(h)))
+		if h.Deleted != got[0].over() {
+			e.Fatalf("%s has %q, and deleted is %v", id, got[0], h.Deleted)
+		}
+		for _, p := range h.Earlier {
+			got = append(got, strings.Fields(e.summary(e.read(id, p.UID))))
+		}
+	}
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		e.Fatalf("%s has had %q, want %q", id, got, want)
+	}
+}
