@@ -111,7 +111,8 @@ func (a *Auditor) Observe(next http.Handler) http.Handler {
 	})
 }
 
-// Admit notes that a request was authorized, before its handler has done anything.
+// Admit notes that a request was authorized, before its handler has done anything. One that
+// everybody may send is decided on only at its end.
 func (a *Auditor) Admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if e := entryOf(r.Context()); e != nil {

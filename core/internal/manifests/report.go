@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/core/internal/events"
+	"github.com/outrigger-project/outrigger/internal/changeset"
 )
 
 const (
@@ -38,7 +39,7 @@ func (p problem) isPassing() bool {
 		apierrors.APIStatus
 	}](p.err); refused {
 		code := status.Status().Code
-		return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests
+		return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || apierrors.HasStatusCause(p.err, changeset.CauseOnTrial)
 	}
 	return p.fromServer && !p.lacksKind()
 }

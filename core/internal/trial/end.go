@@ -97,9 +97,6 @@ func (k *Keeper) save(ctx context.Context, s *Set, build func(context.Context, *
 
 func dropImages(ctx context.Context, v *registry.View, s *Set) error {
 	version, err := condition(ctx, v, s.imagesKey())
-	if errors.Is(err, store.ErrLocked) {
-		version, err = store.Present, nil
-	}
 	v.Remove(s.imagesKey(), version)
 	return err
 }

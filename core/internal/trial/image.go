@@ -59,7 +59,7 @@ func encodeImages(changes []*Change) (store.Value, error) {
 func (k *Keeper) readImages(ctx context.Context, s *Set) (all []image, _ error) {
 	record, err := k.cfg.Store.Get(ctx, s.imagesKey())
 	switch {
-	case errors.Is(err, store.ErrNotFound), controller.Damaged(err):
+	case errors.Is(err, store.ErrNotFound), isLost(err):
 		return nil, fmt.Errorf("%w: %w", errUnreadable, err)
 	case err != nil:
 		return nil, err
@@ -68,6 +68,9 @@ func (k *Keeper) readImages(ctx context.Context, s *Set) (all []image, _ error) 
 	}
 	return all, nil
 }
+
+// isLost reports whether a record is unreadable for good, and not only while the key file is missing.
+func isLost(err error) bool { return controller.Damaged(err) && !errors.Is(err, store.ErrLocked) }
 
 func (im *image) header() store.Header {
 	return store.Header{Fingerprint: im.Fingerprint, Byline: im.Byline, Secret: im.Secret}

@@ -33,7 +33,7 @@ func CheckKind(r *catalog.Resource, deletes bool) error {
 	switch {
 	case r.Group == "rbac.authorization.k8s.io", r.Group == "authorization.openshift.io":
 		return refusal("access must stay revocable at all times")
-	case r.Collection == "serviceaccounts", r.Group == "certificates.k8s.io", r.Group == "oauth.openshift.io", r.Group == "user.openshift.io":
+	case r.Collection == "serviceaccounts", r.Group == "oauth.openshift.io", r.Group == "user.openshift.io":
 		return refusal(credential)
 	case r.Collection == definitions:
 		return refusal("what a definition does to its objects cannot be taken back")

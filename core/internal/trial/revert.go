@@ -12,9 +12,14 @@ import (
 	"github.com/outrigger-project/outrigger/store"
 )
 
+// fullAttempts bounds how often other writes may overtake a revert.
+const fullAttempts = 10
+
+var errContended = errors.New("other writes keep coming first")
+
 // revert takes a trial back in one transaction. That keeps what controllers have written
-// meanwhile, and recounts quotas. Both are beyond what was proved to fit, so if it fails,
-// a bare revert follows, and the quotas after that.
+// meanwhile, and recounts quotas. Both are beyond what is certain to succeed, so if it
+// fails, a bare revert follows, and the quotas after that.
 func (k *Keeper) revert(ctx context.Context, s *Set) error {
 	all, err := k.readImages(ctx, s)
 	if errors.Is(err, errUnreadable) {
@@ -23,7 +28,11 @@ func (k *Keeper) revert(ctx context.Context, s *Set) error {
 		return err
 	}
 	s.Phase = changeset.Reverted
+	attempts := 0
 	err = k.save(ctx, s, func(ctx context.Context, v *registry.View) error {
+		if attempts++; attempts > fullAttempts {
+			return errContended
+		}
 		if err := undoAll(ctx, v, s, all, false); err != nil {
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/reconcile"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/core/internal/services"
@@ -24,7 +23,8 @@ type undo struct {
 	*Object
 	*image
 	// bare drops the status and the finalizers that controllers have written during the
-	// trial. Those can grow without bound, and what is left is known to fit.
+	// trial. Those can grow without bound, and change without pause. What is left is known
+	// to fit, and the lock keeps it as it is.
 	bare bool
 }
 
@@ -32,6 +32,9 @@ func (u undo) in(ctx context.Context, v *registry.View) error {
 	record, current, err := load(ctx, v, u.key())
 	if err != nil {
 		return err
+	}
+	if u.bare && current != nil {
+		record.Version = store.Present
 	}
 	var restored *unstructured.Unstructured
 	like := u.header()
@@ -65,7 +68,7 @@ func load(ctx context.Context, v *registry.View, key store.Key) (*store.Record, 
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return &store.Record{Key: key, Version: store.Absent}, nil, nil
-	case controller.Damaged(err):
+	case isLost(err):
 		return &store.Record{Key: key, Version: store.Present}, nil, nil
 	case err != nil:
 		return nil, nil, err
