@@ -1,6 +1,7 @@
 # `make run FLAGS=--secure-port=8443` passes flags to the server, and
 # `make test TESTFLAGS='-run Watch'` passes them to go test.
 DATA_DIR ?= data
+WEB = installers/console/web
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # The race detector needs cgo. Everything else is built without it, as a release
@@ -17,7 +18,7 @@ TEST_ARGS = -vet=off -count=1 -timeout=30m $(TESTFLAGS)
 # Only packages that have tests, or go test would compile kubectl once more.
 SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/test/(clients|faults)')
 
-.PHONY: build run test test-race test-faults soak test-reference test-clients lint bench bench-growth bench-go
+.PHONY: build run test test-race test-faults soak test-reference test-clients lint console lint-console bench bench-growth bench-go
 
 # The server refuses plugins that others can write.
 build:
@@ -47,6 +48,7 @@ test-faults:
 
 soak:
 	cd test && go test $(TEST_ARGS) -timeout=2h ./faults -rounds=200
+	cd test && go test $(TEST_ARGS) -timeout=2h ./changes -run=AfterAKill -rounds=200
 
 # Needs kube-apiserver and kube-controller-manager 1.34 on PATH.
 test-reference:
@@ -54,7 +56,8 @@ test-reference:
 	cd test && go test $(TEST_ARGS) ./search -run=Cluster -reference
 
 # Needs the clients that .ci/run installs.
-test-clients:
+test-clients: $(WEB)/node_modules/.package-lock.json
+	cd $(WEB) && npm test --silent
 	cd test && go test $(TEST_ARGS) ./clients
 
 lint:
@@ -62,6 +65,17 @@ lint:
 	cd test && go vet ./...
 	$(GOLANGCI_LINT) run ./...
 	cd test && $(GOLANGCI_LINT) run ./...
+
+# Rebuilds the console's files, which are committed so that go build needs no Node.js.
+console: $(WEB)/node_modules/.package-lock.json
+	cd $(WEB) && npm run --silent format && npm run --silent build
+
+# Also fails if the committed files are not those that the source gives.
+lint-console: $(WEB)/node_modules/.package-lock.json
+	cd $(WEB) && npm run --silent lint
+
+$(WEB)/node_modules/.package-lock.json: $(WEB)/package-lock.json
+	cd $(WEB) && npm ci
 
 # Needs Linux, a C compiler, and kube-apiserver 1.34 on PATH. `make bench BENCHFLAGS=-help` lists the flags.
 bench:

@@ -30,6 +30,8 @@ const (
 const (
 	extensionKind       = "x-kubernetes-group-version-kind"
 	extensionSelectable = "x-kubernetes-selectable-fields"
+	// extensionEncrypted tells a console that the kind holds secrets.
+	extensionEncrypted = "x-outrigger-encrypted"
 )
 
 // model is a named schema.
@@ -42,7 +44,8 @@ type model struct {
 	load    func() ([]byte, error)
 	// resource marks a schema from the catalog: it lacks the fields
 	// that all objects have.
-	resource bool
+	resource  bool
+	encrypted bool
 	// selectable is set for a kind and for its list.
 	selectable []installers.SelectableField
 }
@@ -73,7 +76,7 @@ func models(versions []*catalog.Version) []model {
 
 func ownModels(v *catalog.Version) []model {
 	item := resourceModel(v.GVK, v.Format)
-	item.selectable = v.SelectableFields
+	item.selectable, item.encrypted = v.SelectableFields, v.Resource.Encrypted
 	if !slices.Contains(v.Resource.Verbs(), "list") {
 		return []model{item}
 	}
@@ -152,6 +155,9 @@ func (r *renderer) freeForm(m model, cause error) object {
 func (m model) tagged(def object) object {
 	if !m.kind.Empty() {
 		def[extensionKind] = []any{kindObject(m.kind)}
+	}
+	if m.encrypted {
+		def[extensionEncrypted] = true
 	}
 	var fields []any
 	for _, f := range m.selectable {

@@ -38,6 +38,7 @@ func TestHandler_HashFollowsTheContent(t *testing.T) {
 		"scope":           {func(r *installers.Resource) { r.Namespaced = false }, true},
 		"list kind":       {func(r *installers.Resource) { r.ListKind = "Tunnels" }, true},
 		"status":          {func(r *installers.Resource) { r.Versions[0].Status = true }, true},
+		"encryption":      {func(r *installers.Resource) { r.Encrypted = true }, true},
 		"deprecation":     {func(r *installers.Resource) { r.Versions[0].Deprecation = "use v2" }, true},
 		"strategic merge": {func(r *installers.Resource) { r.Conventions.StrategicMerge = true }, true},
 	} {

@@ -83,7 +83,7 @@ func digestOf(v *catalog.Version) (*digest, error) {
 		fmt.Fprintf(h, "%+v\n", e)
 	}
 	for _, m := range slices.Concat(ownModels(v), subresourceModels(v)) {
-		fmt.Fprintln(h, m.name, m.kind, m.selectable)
+		fmt.Fprintln(h, m.name, m.kind, m.selectable, m.encrypted)
 		if m.load != nil {
 			text, err := m.load()
 			fmt.Fprintln(h, len(text), err)

@@ -20,8 +20,9 @@ const redrawMilliseconds = 150;
 
 async function* lines(response: Response): AsyncGenerator<string> {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  const next = () => reader?.read().catch(() => Promise.reject(new ApiError(0, { message: "The connection was lost." })));
   let rest = "";
-  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+  for (let chunk = await next(); chunk && !chunk.done; chunk = await next()) {
     const parts = (rest + chunk.value).split("\n");
     rest = parts.pop() ?? "";
     yield* parts.filter(Boolean);

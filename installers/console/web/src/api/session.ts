@@ -59,6 +59,7 @@ export async function offersPasswords(): Promise<boolean> {
 
 /** Follows OAuth's authorization code flow, with PKCE. */
 export async function signInWithPassword(name: string, password: string): Promise<void> {
+  token.set("");
   const verifier = randomText();
   const asked = { client_id: oauthClient, response_type: "code", code_challenge: await sha256(verifier), code_challenge_method: "S256" };
   const headers = { Authorization: `Basic ${toBase64(new TextEncoder().encode(`${name.trim()}:${password}`))}`, "X-CSRF-Token": "1" };

@@ -12,8 +12,9 @@ import type { Preview, Rebased } from "./save";
 
 const trialLengths = { 10: "10 seconds", 30: "30 seconds", 120: "2 minutes", 600: "10 minutes", 3600: "1 hour" };
 
-/** The server refuses to lock roles, credentials and definitions. */
-const cannotBeTried = /\.rbac\.authorization\.k8s\.io$|^customresourcedefinitions\./;
+/** The server puts no roles, credentials, definitions, leases or events on trial. */
+const cannotBeTried =
+  /^(serviceaccounts|events)$|\.(rbac\.authorization|certificates|apiextensions|coordination|events)\.k8s\.io$|\.(authorization|oauth|user)\.openshift\.io$/;
 
 type Props = {
   kind: Kind;

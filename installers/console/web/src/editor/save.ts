@@ -21,7 +21,7 @@ function isStale(error: unknown): boolean {
   return hasCode(error, 409) && error.reason === "Conflict" && !error.causes.some((cause) => cause.reason === "OnTrial");
 }
 
-export async function rebase(kind: Kind, { base, content }: Change): Promise<Rebased> {
+async function rebase(kind: Kind, { base, content }: Change): Promise<Rebased> {
   if (!base) return { content, clashes: [] };
   try {
     const live = await call<ApiObject>(pathOf(kind, base.metadata.namespace, base.metadata.name));
@@ -36,22 +36,22 @@ export async function rebase(kind: Kind, { base, content }: Change): Promise<Reb
 
 function write(kind: Kind, { base, content }: Change, dryRun?: "All"): Promise<Response> {
   const options = query({ dryRun, fieldValidation: "Strict", fieldManager: "outrigger-console" });
-  if (!base) return send(pathOf(kind, textAt(content, "metadata", "namespace") || "default") + options, { body: content });
+  if (!base) return send(pathOf(kind, textAt(content, "metadata", "namespace")) + options, { body: content });
   return send(pathOf(kind, base.metadata.namespace, base.metadata.name) + options, { method: "PUT", body: replacing(base, content) });
 }
 
-/** Has the server try a change, without keeping it. onRebased learns what was tried, even if that is refused. */
-export async function preview(kind: Kind, change: Change, onRebased: (tried: Rebased) => void): Promise<Preview> {
+/** Has the server try a change, without keeping it. What was tried is returned even if it is refused. */
+export async function preview(kind: Kind, change: Change): Promise<{ tried: Rebased; result?: Preview; error?: unknown }> {
   for (let attempt = 1; ; attempt++) {
     const tried = await rebase(kind, change);
-    onRebased(tried);
     try {
       const response = await write(kind, tried, "All");
-      return { ...tried, outcome: await read(response), warnings: warningsOf(response) };
+      return { tried, result: { ...tried, outcome: await read(response), warnings: warningsOf(response) } };
     } catch (error) {
-      const untried = hasCode(error, 400) && /does not support dry runs/.test(error.message);
-      if (untried) return { ...tried, outcome: tried.content, warnings: ["The server cannot check this kind before it is saved."] };
-      if (!isStale(error) || attempt === attempts) throw error;
+      if (hasCode(error, 400) && /does not support dry runs/.test(error.message)) {
+        return { tried, result: { ...tried, outcome: tried.content, warnings: ["The server cannot check this kind before it is saved."] } };
+      }
+      if (!isStale(error) || attempt === attempts) return { tried, error };
     }
   }
 }

@@ -1,4 +1,4 @@
-import { useContext, useState } from "preact/hooks";
+import { useContext, useRef, useState } from "preact/hooks";
 import { messageOf } from "../api/http";
 import { equal, type Json, narrowInteger } from "../model/json";
 import type { Schema, Shape } from "../model/schema";
@@ -52,17 +52,14 @@ function Choice({ schema, value, bare, aria, onChange }: Props) {
   );
 }
 
-function Typed({ shape, schema, path, value, bare, aria, onChange }: Props) {
-  const { secrecy } = useContext(FormContext);
-  // What was typed, such as "1.0", stays for as long as the value is the one that it gave.
+/** What was typed, such as "1.0", stays for as long as the value is the one that it gave. */
+function useText({ shape, schema, value, bare, onChange }: Props) {
   const [typed, setTyped] = useState<{ text: string; value: Json | undefined; problem: string }>();
-  const [binary, setBinary] = useState(false);
+  const binary = useRef(false);
   const own = typed && equal(typed.value, value) ? typed : undefined;
-  if (!own && schema.format === "byte") setBinary(typeof value === "string" && decodeText(value) === undefined);
-  const codec = codecOf(shape, schema, binary);
-  const text = own?.text ?? (value === undefined || value === null ? "" : codec.format(value));
-
-  const onInput = ({ currentTarget: { value: text } }: { currentTarget: { value: string } }) => {
+  if (!own) binary.current = schema.format === "byte" && typeof value === "string" && decodeText(value) === undefined;
+  const codec = codecOf(shape, schema, binary.current);
+  const type = (text: string) => {
     try {
       const parsed = text === "" ? (bare ? "" : undefined) : codec.parse(text);
       setTyped({ text, value: parsed, problem: "" });
@@ -71,36 +68,54 @@ function Typed({ shape, schema, path, value, bare, aria, onChange }: Props) {
       setTyped({ text, value, problem: messageOf(error) });
     }
   };
+  const text = own?.text ?? (value === undefined || value === null ? "" : codec.format(value));
+  return { text, type, problem: own?.problem ?? "", touched: own !== undefined, binary: binary.current };
+}
+
+function Typed(props: Props) {
+  const { shape, schema, path, value, bare, aria } = props;
+  const { secrecy } = useContext(FormContext);
+  const { text, type, problem, touched, binary } = useText(props);
+  const lines = text.split("\n").length;
+  const multiline = useRef(shape === "free" || (bare && path.length === 2 && typeof path[1] === "string"));
+  multiline.current ||= lines > 1;
+
+  // An input drops the line breaks of what is pasted, such as a certificate, so it gives way to a text area.
+  const onPaste = (event: ClipboardEvent & { currentTarget: HTMLInputElement }) => {
+    const pasted = event.clipboardData?.getData("text") ?? "";
+    if (shape !== "text" || !pasted.trim().includes("\n")) return;
+    event.preventDefault();
+    const { selectionStart, selectionEnd } = event.currentTarget;
+    type(text.slice(0, selectionStart ?? 0) + pasted.replaceAll("\r\n", "\n") + text.slice(selectionEnd ?? text.length));
+    requestAnimationFrame(() => document.getElementById(aria.id)?.focus());
+  };
   const common = {
     ...aria,
-    "aria-invalid": aria["aria-invalid"] || Boolean(own?.problem),
-    ref: (element: HTMLInputElement | HTMLTextAreaElement | null) => element?.setCustomValidity(own?.problem ?? ""),
+    "aria-invalid": aria["aria-invalid"] || problem !== "",
+    ref: (element: HTMLInputElement | HTMLTextAreaElement | null) => element?.setCustomValidity(problem),
     value: text,
     spellcheck: false,
     autocapitalize: "none" as const,
-    onInput,
+    onInput: (event: { currentTarget: { value: string } }) => type(event.currentTarget.value),
   };
 
-  const lines = text.split("\n").length;
   const secret = shape === "free" ? holdsSecrets({ value }, ([, ...below]) => secrecy([...path, ...below])) : secrecy(path);
-  if (secret && !own && (lines > 1 || shape === "free")) return <input {...aria} readOnly value={`${hidden} Show secrets to edit this.`} />;
-  // A line break in what is pasted must survive, which it does only in a text area.
-  const isDocument = shape === "free" || lines > 1 || (bare && typeof path.at(-1) === "string" && path[0] !== "metadata");
-  if (isDocument) {
-    const placeholder = shape === "free" ? "YAML" : "Value";
+  if (multiline.current && secret && text && !touched)
+    return <input {...aria} readOnly value="" placeholder={`${hidden} Show secrets to edit`} />;
+  if (multiline.current) {
+    const placeholder = shape === "free" ? "YAML" : schema.format === "byte" ? "Text, not base64" : "Value";
+    const title = binary ? "Binary data, in base64" : undefined;
     return (
       <textarea
         {...common}
-        class={secret ? "veiled" : undefined}
+        class={secret && text ? "veiled" : undefined}
         rows={Math.min(lines, 16)}
         placeholder={placeholder}
-        title={binary ? "base64" : undefined}
+        title={title}
       />
     );
   }
-  if (secret) return <input {...common} type="password" autocomplete="new-password" />;
-  const numeric = schema.type === "integer" && (schema.minimum ?? -1) >= 0;
-  return (
-    <input {...common} class={shape === "number" ? "short" : undefined} inputMode={numeric ? "numeric" : undefined} autocomplete="off" />
-  );
+  if (secret) return <input {...common} type="password" autocomplete="new-password" onPaste={onPaste} />;
+  const inputMode = schema.type === "integer" && (schema.minimum ?? -1) >= 0 ? "numeric" : undefined;
+  return <input {...common} class={shape === "number" ? "short" : undefined} inputMode={inputMode} autocomplete="off" onPaste={onPaste} />;
 }

@@ -25,7 +25,7 @@ export function Field(props: FieldProps) {
 
 function Hint({ id, schema }: { id: string; schema: Schema }) {
   const [whole, setWhole] = useState(false);
-  const text = schema.description ?? "";
+  const text = (schema.description ?? "").replace(/\s*More info: http\S+/g, ""); // of no use without internet
   const short = text.length > 220 ? (/^.{20,220}?\.(?=\s)/s.exec(text)?.[0] ?? `${text.slice(0, 200)}…`) : text;
   const limits = limitsOf(schema).join(" · ");
   if (!text && !limits) return null;
@@ -78,14 +78,14 @@ function Group({ title, schema, path, required, bare, size, children }: FieldPro
   useLayoutEffect(() => {
     const mine = (selector: string) => [...(frame.current?.querySelectorAll<HTMLElement>(selector) ?? [])].at(-1);
     const lost = document.activeElement === document.body;
-    const adding = lost || document.activeElement === mine(":scope > button");
+    const adding = lost || document.activeElement?.parentElement === frame.current;
     if (size > before.current && adding) mine(":scope > .item")?.querySelector<HTMLElement>("input, select, textarea, button")?.focus();
     if (size < before.current && lost) mine(":scope > button")?.focus();
     before.current = size;
   }, [size]);
   return (
     <fieldset ref={frame} class="field" tabIndex={-1} aria-invalid={messages.length > 0} aria-describedby={`${id}-fault ${id}-hint`}>
-      <legend class={bare ? "unseen" : "caption"}>
+      <legend class={bare ? "caption muted" : "caption"}>
         {title}
         {required && !bare && <small>required</small>}
       </legend>
@@ -123,11 +123,11 @@ function Nested(props: FieldProps) {
           <div class="fields inset">
             <Members schema={schema} names={fieldNames(schema)} path={path} value={value} onChange={onChange} />
           </div>
-          {!required && !bare && <Tool icon="close" text={`Remove ${title}`} onClick={() => onChange(undefined)} />}
         </div>
       ) : (
         <Add text={`Add ${title}`} onClick={() => onChange(blank(schema))} />
       )}
+      {open && !required && !bare && <Tool icon="close" text={`Remove ${title}`} onClick={() => onChange(undefined)} />}
     </Group>
   );
 }
@@ -149,12 +149,8 @@ function List(props: FieldProps) {
             value={item}
             onChange={(changed) => set(items.with(i, changed ?? ""))}
           />
-          {items.length > 1 && (
-            <Tool
-              icon="up"
-              text={`Move ${title} ${i + 1} ${i > 0 ? "up" : "to the end"}`}
-              onClick={() => set(items.toSpliced(i, 1).toSpliced(i > 0 ? i - 1 : items.length, 0, item))}
-            />
+          {i > 0 && (
+            <Tool icon="up" text={`Move ${title} ${i + 1} up`} onClick={() => set(items.toSpliced(i, 1).toSpliced(i - 1, 0, item))} />
           )}
           <Tool icon="close" text={`Remove ${title} ${i + 1}`} onClick={() => set(items.toSpliced(i, 1))} />
         </div>

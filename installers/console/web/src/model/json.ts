@@ -46,8 +46,13 @@ export function narrowInteger(value: bigint): number | bigint {
 
 export function parseJson<T>(text: string): T {
   if (!/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text); // a reviver is slow
-  return JSON.parse(text, (_key, value, context?: { source?: string }) =>
-    context?.source && /^-?\d{16,}$/.test(context.source) ? narrowInteger(BigInt(context.source)) : value,
+  // Long integers pass through the parser as strings, under a mark that no text can foresee.
+  const mark = crypto.randomUUID();
+  const marked = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
+    /^-?\d{16,}$/.test(token) ? `"${mark}${token}"` : token,
+  );
+  return JSON.parse(marked, (_key, value) =>
+    typeof value === "string" && value.startsWith(mark) ? narrowInteger(BigInt(value.slice(mark.length))) : value,
   );
 }
 

@@ -1,4 +1,4 @@
-import { at, child, entries, isObject, type Json, type JsonObject } from "./json";
+import { at, child, entries, isObject, type Json, type JsonObject, withKey } from "./json";
 
 export type Owner = { apiVersion: string; kind: string; name: string; uid: string };
 
@@ -26,23 +26,33 @@ function without(object: Json | undefined, keys: string[]): JsonObject {
   return Object.fromEntries(entries(object).filter(([key]) => !keys.includes(key)));
 }
 
+/** kubectl's copy of the whole object, secrets and all. */
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
+
+function annotated(metadata: JsonObject, key: string, value: Json | undefined): JsonObject {
+  const annotations = withKey(metadata.annotations, key, value);
+  return withKey(metadata, "annotations", entries(annotations).length > 0 ? annotations : undefined);
+}
+
 /** The object as people read it. */
 export function readable(object: JsonObject): JsonObject {
   const { apiVersion, kind, metadata, ...rest } = object;
-  return { apiVersion, kind, metadata: without(metadata, ["managedFields"]), ...rest };
+  return { apiVersion, kind, metadata: annotated(without(metadata, ["managedFields"]), lastApplied, undefined), ...rest };
 }
 
 /** What a user decides of an object, without what servers and controllers keep in it. */
 export function contentOf(object: JsonObject): JsonObject {
-  const metadata = without(object.metadata, [...bookkeeping, "finalizers", "managedFields"]);
-  return { ...without(readable(object), ["status"]), metadata };
+  const { metadata, ...rest } = readable(object);
+  const { apiVersion, kind } = object;
+  return { apiVersion, kind, metadata: without(metadata, [...bookkeeping, "finalizers"]), ...without(rest, ["status"]) };
 }
 
-/** The body of an update that gives a live object new content. */
+/** The body of an update that gives a live object new content, and keeps what contentOf leaves out. */
 export function replacing(live: ApiObject, content: JsonObject): JsonObject {
-  const { uid, resourceVersion, finalizers } = live.metadata;
+  const { uid, resourceVersion, finalizers, annotations } = live.metadata;
   const metadata = { finalizers, ...without(content.metadata, bookkeeping), uid, resourceVersion };
-  return { status: live.status, ...content, metadata };
+  const kept = annotations?.[lastApplied];
+  return { status: live.status, ...content, metadata: kept ? annotated(metadata, lastApplied, kept) : metadata };
 }
 
 export function textAt(value: Json | undefined, ...path: string[]): string {

@@ -83,7 +83,7 @@ export function limitsOf(schema: Schema): string[] {
     between(schema.minItems, schema.maxItems, " items"),
     schema.type === "string" && format !== "byte" && format,
     schema.pattern && `matches ${schema.pattern}`,
-    schema.default !== undefined && typeof schema.default !== "object" && `default ${schema.default}`,
+    schema.default !== undefined && schema.default !== "" && typeof schema.default !== "object" && `default ${schema.default}`,
   ].filter((limit): limit is string => typeof limit === "string" && limit !== "");
 }
 

@@ -2,7 +2,6 @@ import { child, entries, equal, isObject, type Json, type JsonObject, type Path 
 import { type Schema, schemaAt } from "./schema";
 
 export const hidden = "••••••••";
-export const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
 /** Tells whether the value at a path of an object is to stay hidden until it is asked for. */
 export type Secrecy = (path: Path) => boolean;
@@ -14,8 +13,7 @@ export function soundsSecret(name: string): boolean {
 export function secrecyOf(kind: { id: string }, schema: Schema): Secrecy {
   return (path) => {
     const [top = ""] = path;
-    if (top === "apiVersion" || top === "kind") return false;
-    if (top === "metadata") return path[2] === lastApplied; // which repeats the whole object
+    if (top === "apiVersion" || top === "kind" || top === "metadata") return false;
     if (kind.id === "secrets") return top !== "type" && top !== "immutable";
     if (schema["x-outrigger-encrypted"]) return !(top === "status" && path[1] === "conditions");
     const field = schemaAt(schema, path);

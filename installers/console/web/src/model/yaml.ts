@@ -1,4 +1,4 @@
-import { isNode, parseDocument, stringify } from "yaml";
+import { isNode, parseDocument, stringify, visit } from "yaml";
 import { type Json, narrowInteger, type Path } from "./json";
 
 /** Quotes whatever kubectl's older YAML would misread, such as "no", so that the text can be pasted there. */
@@ -12,6 +12,11 @@ export function fromYaml(text: string): Json {
   const [fault] = document.errors;
   if (fault?.code === "MULTIPLE_DOCS") throw new Error("There is more than one document. Save one object at a time.");
   if (fault) throw new Error(fault.message.split(":\n")[0]);
+  visit(document, {
+    Alias(_key, alias, parents) {
+      if (parents.some((parent) => parent === alias.resolve(document))) throw new Error(`The anchor ${alias.source} holds itself.`);
+    },
+  });
   return document.toJS({
     reviver: (key, value) => {
       if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${key} is not a finite number.`);

@@ -1,10 +1,10 @@
 import { useState } from "preact/hooks";
 import { kindOf } from "../api/kinds";
 import { label } from "../model/format";
-import { entries, isObject, type Json, type JsonObject, type Path, withKey } from "../model/json";
+import { at, entries, isObject, type Json, type JsonObject, type Path, withKey } from "../model/json";
 import { type ApiObject, type Condition, conditionsOf, type Owner, readable } from "../model/object";
 import { childSchema, hasField, type Schema } from "../model/schema";
-import { decodeText, hidden, holdsSecrets, lastApplied, type Secrecy } from "../model/secrets";
+import { decodeText, hidden, holdsSecrets, type Secrecy } from "../model/secrets";
 import { href } from "../shell/route";
 import { Ago, Badge, Card, Empty, Reveal, toneOf } from "../ui/parts";
 import { Events } from "./Events";
@@ -99,7 +99,7 @@ function Conditions({ conditions }: { conditions: Condition[] }) {
 
 function About({ object: { metadata } }: { object: ApiObject }) {
   const chips = (texts: string[] = []) => texts.length > 0 && texts.map((text) => <code key={text}>{text}</code>);
-  const pairs = (map?: Record<string, string>) => chips(entries(withKey(map, lastApplied, undefined)).map((pair) => pair.join(": ")));
+  const pairs = (key: string) => chips(entries(at(readable({ metadata }), ["metadata", key])).map((pair) => pair.join(": ")));
   const owner = ({ apiVersion, kind, name, uid }: Owner) => {
     const known = kindOf(apiVersion, kind);
     return (
@@ -110,8 +110,8 @@ function About({ object: { metadata } }: { object: ApiObject }) {
   };
   const facts = Object.entries({
     Created: metadata.creationTimestamp && <Ago time={metadata.creationTimestamp} />,
-    Labels: pairs(metadata.labels),
-    Annotations: pairs(metadata.annotations),
+    Labels: pairs("labels"),
+    Annotations: pairs("annotations"),
     Owners: metadata.ownerReferences?.map(owner),
     Finalizers: chips(metadata.finalizers),
     UID: metadata.uid && <span class="value">{metadata.uid}</span>,

@@ -4,7 +4,7 @@ import { call, hasCode, messageOf, query } from "../api/http";
 import { kindOf, pathOf } from "../api/kinds";
 import { keepDraft } from "../editor/drafts";
 import { counted } from "../model/format";
-import { equal } from "../model/json";
+import { equal, toJson } from "../model/json";
 import { type ApiObject, contentOf, type Owner } from "../model/object";
 import type { Secrecy } from "../model/secrets";
 import { go, href } from "../shell/route";
@@ -50,7 +50,7 @@ async function restore({ kind, namespace, name }: Subject, base: ApiObject | und
 export function History({ subject, object, secrecy }: { subject: Subject; object?: ApiObject; secrecy: Secrecy }) {
   const { kind, namespace, name } = subject;
   const [uid, setUid] = useState("");
-  const key = `${uid}/${object?.metadata.uid}/${object?.metadata.generation ?? object?.metadata.resourceVersion}`;
+  const key = `${uid}/${object?.metadata.uid}/${object && toJson(contentOf(object))}`;
   const { value: history, error } = useLoad(key, () => fetchHistory(subject, uid));
   const mayRestore = useMay(object ? "update" : "create", kind, namespace, object && name);
   const restoring = useAction();

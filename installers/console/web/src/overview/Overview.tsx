@@ -1,20 +1,18 @@
 import type { ComponentChildren } from "preact";
-import { useMay } from "../api/access";
 import { attempt, call, messageOf } from "../api/http";
-import { kindById } from "../api/kinds";
-import { useObjects } from "../api/live";
 import { bytes, counted } from "../model/format";
-import type { Metadata } from "../model/object";
 import { useStore } from "../model/store";
 import { Events } from "../object/Events";
 import { chosenNamespace } from "../shell/NamespaceChoice";
-import { href } from "../shell/route";
-import { useLoad } from "../ui/hooks";
-import { Badge, Card, Empty, Heading, Notice, type Tone, toneOf, Waiting } from "../ui/parts";
+import { type Loaded, useLoad } from "../ui/hooks";
+import { Heading, Notice, type Tone } from "../ui/parts";
 import { Chart } from "./Chart";
+import { Members, troubled, useMembers } from "./Members";
 import { type Sample, useSamples } from "./metrics";
 
-async function fetchChecks(signal: AbortSignal): Promise<{ passed: number; failed: string[] }> {
+type Checks = { passed: number; failed: string[] };
+
+async function fetchChecks(signal: AbortSignal): Promise<Checks> {
   const response = await attempt("/readyz?verbose", { signal });
   const lines = (await response.text()).split("\n");
   const failed = lines.filter((line) => line.startsWith("[-]")).map((line) => line.slice(3));
@@ -25,37 +23,28 @@ async function fetchChecks(signal: AbortSignal): Promise<{ passed: number; faile
 export function Overview() {
   const namespace = useStore(chosenNamespace);
   const version = useLoad("version", () => call<{ gitVersion: string }>("/version")).value?.gitVersion;
-  const { value: checks, error } = useLoad("health", fetchChecks, 5);
+  const checks = useLoad("health", fetchChecks, 5);
+  const plugins = useMembers("plugins.outrigger.io");
+  const peers = useMembers("peers.outrigger.io");
   const samples = useSamples();
   const latest = samples?.at(-1);
-  const failed = checks?.failed ?? [];
+
   return (
     <>
       <Heading title="Overview" above={[location.host, version].filter(Boolean).join(" · ")} />
-      {failed.map((check) => (
+      {checks.value?.failed.map((check) => (
         <Notice key={check} tone="bad">
           {check}
         </Notice>
       ))}
       <div class="tiles">
-        {error ? (
-          <Tile title="Health" figure="Unknown" tone="warn" note={messageOf(error)} />
-        ) : failed.length > 0 ? (
-          <Tile title="Health" figure="Not ready" tone="bad" note={`${counted(failed.length, "check")} failing`} />
-        ) : (
-          <Tile
-            title="Health"
-            figure={checks ? "Healthy" : "…"}
-            tone={checks && "good"}
-            note={checks && `${counted(checks.passed, "check")} passing`}
-          />
-        )}
+        <Health checks={checks} plugins={troubled(plugins)} peers={troubled(peers)} />
         {samples && latest && <Figures samples={samples} latest={latest} />}
       </div>
       <div class="columns">
         <div>
-          <Members id="plugins.outrigger.io" none="No plugin is installed." />
-          <Members id="peers.outrigger.io" none="There are no peers." />
+          <Members roster={plugins} none="No plugin is installed." />
+          <Members roster={peers} none="There are no peers." />
         </div>
         <Events title={`Recent warnings${namespace && ` in ${namespace}`}`} namespace={namespace} fields="type=Warning" withObjects />
       </div>
@@ -75,6 +64,16 @@ function Tile({ title, figure, note, tone, children }: TileProps) {
       {children}
     </section>
   );
+}
+
+function Health({ checks: { value, error }, plugins, peers }: { checks: Loaded<Checks>; plugins: number; peers: number }) {
+  if (error) return <Tile title="Health" figure="Unknown" tone="warn" note={messageOf(error)} />;
+  if (!value) return <Tile title="Health" figure="…" />;
+  const { passed, failed } = value;
+  if (failed.length > 0) return <Tile title="Health" figure="Not ready" tone="bad" note={`${counted(failed.length, "check")} failing`} />;
+  const trouble = [plugins && `${counted(plugins, "plugin")} failing`, peers && `${counted(peers, "peer")} lost`].filter(Boolean);
+  if (trouble.length > 0) return <Tile title="Health" figure="Degraded" tone="warn" note={trouble.join(" · ")} />;
+  return <Tile title="Health" figure="Healthy" tone="good" note={`${counted(passed, "check")} passing`} />;
 }
 
 function Figures({ samples, latest }: { samples: Sample[]; latest: Sample }) {
@@ -109,39 +108,5 @@ function Figures({ samples, latest }: { samples: Sample[]; latest: Sample }) {
         </Tile>
       )}
     </>
-  );
-}
-
-/** A Plugin or a Peer. */
-type Member = {
-  metadata: Metadata;
-  status: { state: string; lastError?: string; message?: string; memory?: string; restarts?: number; address?: string; self?: boolean };
-};
-
-function Members({ id, none }: { id: string; none: string }) {
-  const kind = kindById(id);
-  const allowed = useMay("list", kind);
-  const { items, state, error } = useObjects<Member>(kind && allowed ? { kind } : undefined);
-  if (!kind || !allowed) return null;
-  return (
-    <Card title={kind.title}>
-      {items.length === 0 && (state === "loading" || error ? <Waiting error={error} /> : <Empty>{none}</Empty>)}
-      <ul class="entries">
-        {items.map(({ metadata, status }) => (
-          <li key={metadata.name}>
-            <div>
-              <a href={href(kind, metadata)}>{metadata.name}</a>
-              <Badge tone={toneOf(status.state)}>{status.state}</Badge>
-              <span class="muted end">
-                {[status.self && "this server", status.address, status.restarts && counted(status.restarts, "restart"), status.memory]
-                  .filter(Boolean)
-                  .join(" · ")}
-              </span>
-            </div>
-            {(status.lastError ?? status.message) && <p class="problem">{status.lastError ?? status.message}</p>}
-          </li>
-        ))}
-      </ul>
-    </Card>
   );
 }

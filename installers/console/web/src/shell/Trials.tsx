@@ -1,4 +1,4 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { kindOf } from "../api/kinds";
 import { useObjects } from "../api/live";
 import { type ChangeSet, changeSets, dismiss, endTrial, isOpen, note, type Trial, trials } from "../api/trials";
@@ -13,16 +13,18 @@ import { href } from "./route";
 export function Trials() {
   const kind = changeSets();
   const { items, state } = useObjects<ChangeSet>(kind && { kind });
+  const listed = useRef<string[]>([]);
   useEffect(() => {
+    if (state !== "watching") return;
+    const names = items.map(({ metadata }) => metadata.name);
+    for (const name of listed.current.filter((name) => !names.includes(name))) dismiss(name); // deleting a set ends it
+    listed.current = names;
     for (const set of items) note(set);
-  }, [items]);
-  const listed = (name: string) => state !== "watching" || items.some(({ metadata }) => metadata.name === name);
-  return [...useStore(trials).values()].map((trial) => (
-    <Banner key={trial.metadata.name} trial={trial} listed={listed(trial.metadata.name)} />
-  ));
+  }, [items, state]);
+  return [...useStore(trials).values()].map((trial) => <Banner key={trial.metadata.name} trial={trial} />);
 }
 
-function Banner({ trial, listed }: { trial: Trial; listed: boolean }) {
+function Banner({ trial }: { trial: Trial }) {
   useTick(0.25);
   const { busy, error, run } = useAction();
   const { phase, message, awaiting, author } = trial.status;
@@ -30,7 +32,7 @@ function Banner({ trial, listed }: { trial: Trial; listed: boolean }) {
   const running = isOpen(trial) && left > 0;
   const tone = phase === "Confirmed" || phase === "Committed" ? "good" : phase === "Abandoned" ? "bad" : "warn";
   const needs = awaiting?.includes("Confirmation") === false ? "it becomes ready" : "it is kept";
-  const open = running ? `Reverts unless ${needs}.` : listed ? "Time is up. Waiting to hear from the server." : "Time is up.";
+  const open = running ? `Reverts unless ${needs}.` : "Time is up. Waiting to hear from the server.";
   return (
     <section class={`trial ${tone}`} aria-label="Change on trial">
       {running ? (
