@@ -86,7 +86,7 @@ func (c *creation) attempt(ctx context.Context, v *registry.View) (err error) {
 		}
 	}
 	if slices.ContainsFunc(c.operations, (*operation).failed) {
-		return c.failure()
+		return c.failure(ctx)
 	}
 	if c.kept, err = c.Keeper.Record(ctx, v, c.set, changes); err != nil {
 		return err

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -15,7 +16,7 @@ import (
 
 // failure returns one Status with a cause for each fault of each operation. It has the
 // code and the reason that they all share, or else those of an invalid object.
-func (c *creation) failure() error {
+func (c *creation) failure(ctx context.Context) error {
 	whole := metav1.Status{
 		Status:  metav1.StatusFailure,
 		Details: &metav1.StatusDetails{Group: changeset.Group, Kind: changeset.Kind, Name: c.set.Meta.Name},
@@ -25,7 +26,7 @@ func (c *creation) failure() error {
 		if !op.failed() {
 			continue
 		}
-		status, causes := op.causes()
+		status, causes := op.causes(ctx)
 		switch {
 		case whole.Code == 0:
 			whole.Code, whole.Reason = status.Code, status.Reason
@@ -44,7 +45,7 @@ func (c *creation) failure() error {
 }
 
 // causes returns the operation's own Status, and its faults by their place in the set.
-func (op *operation) causes() (metav1.Status, []metav1.StatusCause) {
+func (op *operation) causes(ctx context.Context) (metav1.Status, []metav1.StatusCause) {
 	if len(op.faults) > 0 {
 		status := request.Status(invalid("", op.faults))
 		return status, status.Details.Causes
@@ -61,7 +62,7 @@ func (op *operation) causes() (metav1.Status, []metav1.StatusCause) {
 			}
 		}
 	}
-	for _, cause := range misfits(status.Message) {
+	for _, cause := range op.misfits(ctx, status.Message) {
 		cause.Field = op.path.Child("apply", fieldOf(cause)).String()
 		causes = append(causes, cause)
 	}

@@ -88,6 +88,12 @@ func (s Shape) checkKind(obj *unstructured.Unstructured) error {
 	return nil
 }
 
+// UnknownFields returns the paths of what Normalize would drop, or none if it would fail.
+func (s Shape) UnknownFields(ctx context.Context, obj *unstructured.Unstructured) []string {
+	unknown, _ := s.prune(ctx, obj.DeepCopy())
+	return unknown
+}
+
 func (s Shape) prune(ctx context.Context, obj *unstructured.Unstructured) (unknown []string, err error) {
 	// managedFields are large, and the field manager reads them in any case.
 	managed := managedFields(obj)
