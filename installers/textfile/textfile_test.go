@@ -19,6 +19,7 @@ func TestReadYAML_CleansTheTextOrNamesTheLine(t *testing.T) {
 		"a:\u00a01\nb: 2":           "line 1: it has a no-break space",
 		"```yaml\na: 1":             "line 1: ``` is Markdown",
 		"{\n// a note\n\"a\": 1}":   "line 2: a comment starts with #",
+		"// a note\n{\n\"a\": 1}":   "line 1: a comment starts with #",
 		"a:1\nb: 2\n":               "; put a space after the colon on line 1",
 		"a: 1\nb:2\nc: 3\n":         "; put a space after the colon on line 2",
 		"a: 1\nb: ::\n":             "; put the value in quotes",

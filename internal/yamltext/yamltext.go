@@ -64,8 +64,8 @@ func Check(text []byte) error {
 	if strings.HasPrefix(problem, "line ") {
 		_, problem, _ = strings.Cut(problem, ": ")
 	}
-	// Some faults show only on the next line.
-	for at := max(i-1, 0); at <= i; at++ {
+	// Some faults show only a line or two later.
+	for at := max(i-2, 0); at <= i; at++ {
 		if cause := commonFault(lines[at]); cause != "" {
 			return fmt.Errorf("line %d: %s", at+1, cause)
 		}
