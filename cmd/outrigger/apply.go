@@ -1,32 +1,24 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/changes"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/client"
-	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/diff"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/manifest"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
 )
 
-// defaultReadyWithin is for --revert-unless-ready with no duration, and no --confirm-within.
-const defaultReadyWithin = 2 * time.Minute
-
 type applyFlags struct {
+	sendFlags
 	client                           client.Flags
-	options                          changes.Options
 	files, deleteFiles, deleteByName []string
-	recursive, dryRun, unlessReady   bool
+	recursive                        bool
 }
 
 func applyCommand() *cobra.Command {
@@ -44,9 +36,8 @@ func applyCommand() *cobra.Command {
 	set.BoolVarP(&f.recursive, "recursive", "R", false, "read subfolders too")
 	set.StringArrayVar(&f.deleteByName, "delete", nil, "an object to delete, as `KIND/NAME`; repeat it for more")
 	set.StringArrayVar(&f.deleteFiles, "delete-file", nil, "a `file` or folder of objects to delete; repeat it for more")
-	dryRunFlag(cmd, &f.dryRun)
-	set.Func("confirm-within", "revert the change unless outrigger confirm arrives within this `duration`, such as 2m", setTrial(&f.options.ConfirmWithin))
-	set.BoolFunc("revert-unless-ready", "wait until the objects are Ready, and revert if that takes longer than =DURATION (default: --confirm-within, or 2m)", f.setUnlessReady)
+	set.BoolVar(&f.options.IgnoreNotFound, "ignore-not-found", false, "let an object to delete be gone already")
+	f.register(set)
 	set.BoolVar(&f.options.IfUnchanged, "if-unchanged", false, "refuse unless each object has the uid and resourceVersion in its file, or is new if that has none")
 	set.BoolVar(&f.options.Force, "force-conflicts", false, "take over the fields that somebody else has set")
 	set.StringVar(&f.options.FieldManager, "field-manager", "kubectl", "the `name` that owns the fields; the default is shared with kubectl apply")
@@ -60,33 +51,6 @@ func applyCommand() *cobra.Command {
 		return f.run(cmd)
 	}
 	return cmd
-}
-
-// dryRunFlag also takes kubectl's --dry-run=server.
-func dryRunFlag(cmd *cobra.Command, dryRun *bool) {
-	cmd.Flags().BoolFunc("dry-run", "have the server check everything, show the diff, and change nothing", func(text string) (err error) {
-		if *dryRun, err = strconv.ParseBool(strings.Replace(text, "server", "true", 1)); err != nil {
-			return errors.New("the server makes every dry run, so give --dry-run alone")
-		}
-		return nil
-	})
-}
-
-// setTrial refuses 0, which would make a change final that was meant to be on trial.
-func setTrial(limit *time.Duration) func(string) error {
-	return func(text string) (err error) {
-		if *limit, err = time.ParseDuration(text); err != nil || *limit <= 0 {
-			return errors.New("give a positive duration with its unit, such as 90s or 2m")
-		}
-		return nil
-	}
-}
-
-func (f *applyFlags) setUnlessReady(text string) error {
-	if f.unlessReady, f.options.ReadyWithin = text != "false", 0; text == "true" || text == "false" {
-		return nil
-	}
-	return setTrial(&f.options.ReadyWithin)(text)
 }
 
 // complete takes the arguments for further files, which is how a shell leaves -f *.yaml.
@@ -105,9 +69,6 @@ func (f *applyFlags) complete(args []string) error {
 	if f.files = append(f.files, args...); len(f.files) == 0 && !deletes {
 		return errors.New("-f is missing; name a file or a folder, or - for standard input")
 	}
-	if f.unlessReady {
-		f.options.ReadyWithin = cmp.Or(f.options.ReadyWithin, f.options.ConfirmWithin, defaultReadyWithin)
-	}
 	return nil
 }
 
@@ -120,27 +81,20 @@ func (f *applyFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	send := draft.Commit
-	if f.dryRun {
-		send = draft.DryRun
+	set, err := f.send(cmd.Context(), draft)
+	if err != nil {
+		return failSet(cmd, err)
 	}
-	set, err := send(cmd.Context())
-	if refused, ok := errors.AsType[*changes.RefusedError](err); ok {
-		for _, problem := range refused.Problems {
-			fmt.Fprintln(cmd.ErrOrStderr(), plain.Line(problem.String()))
+	if set.Status.Phase != changes.Reverted { // as it may be by the time that a lost answer is found
+		if err := set.Status.PrintResults(diffPrinter(cmd)); err != nil {
+			return err
 		}
-	}
-	if err == nil && set.Status.Phase != changes.Reverted {
-		err = set.Status.PrintResults(diffPrinter(cmd))
-	}
-	if err != nil || f.dryRun {
-		return failTrial(cmd, err)
 	}
 	return followTrial(cmd, c, set)
 }
 
 func (f *applyFlags) draft(cmd *cobra.Command, c *client.Client) (*changes.Draft, error) {
-	draft := changes.NewDraft(c, f.options)
+	draft := f.newDraft(c)
 	reader := manifest.Reader{Stdin: cmd.InOrStdin(), Recursive: f.recursive}
 	var applied, deleted []manifest.Object
 	if err := interruptibly(cmd.Context(), func() { applied, deleted = reader.Read(f.files), reader.Read(f.deleteFiles) }); err != nil {
@@ -194,9 +148,4 @@ func interruptibly(ctx context.Context, read func()) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-}
-
-func diffPrinter(cmd *cobra.Command) diff.Printer {
-	out := cmd.OutOrStdout()
-	return diff.Printer{Out: out, Colour: isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/changes"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/client"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/history"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
@@ -19,32 +19,49 @@ func historyCommand() *cobra.Command {
 }
 
 func undoCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "undo KIND NAME [--to-revision N] [--dry-run]", Short: "Put an earlier version of an object back, also after its deletion"}
-	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "undo KIND NAME [--to-revision N] [--dry-run] [--confirm-within DURATION]",
+		Short: "Put an earlier version of an object back, also after its deletion",
+	}
 	revision := cmd.Flags().Int64("to-revision", 0, "the `revision` that outrigger history shows (default: the one before the present)")
-	dryRunFlag(cmd, &dryRun)
+	flags := sendFlags{options: changes.Options{FieldManager: "outrigger-undo"}}
+	flags.register(cmd.Flags())
 	onSubject(cmd, func(s history.Subject) error {
-		done, err := s.Undo(cmd.Context(), *revision, dryRun)
-		if errors.As(err, new(*history.UnknownError)) {
-			fail(cmd.ErrOrStderr(), err)
-			return exitError(exitUnknown)
-		} else if err != nil {
+		var done history.Restoration
+		var set changes.Set
+		err := s.Undo(cmd.Context(), *revision, func(r history.Restoration) (err error) {
+			draft := flags.newDraft(s.Client)
+			draft.Put(r.Object)
+			done = r
+			set, err = flags.send(cmd.Context(), draft)
 			return err
+		})
+		if err != nil {
+			return failSet(cmd, err)
 		}
-		for _, owner := range done.GoneOwners {
-			fmt.Fprintf(cmd.ErrOrStderr(), "Warning: its owner %s is gone, so that reference is left out\n", plain.Line(owner))
+		if set.Status.Phase != changes.Reverted {
+			if err := printRestoration(cmd, s, done, flags.dryRun); err != nil {
+				return err
+			}
 		}
-		outcome := "restored to"
-		if done.Before == nil {
-			outcome = "created anew from"
-		}
-		if dryRun {
-			outcome = "would be " + outcome
-		}
-		fmt.Fprintln(cmd.OutOrStdout(), plain.Line(s.String()), outcome, "revision", done.Revision)
-		return diffPrinter(cmd).Print(done.Before, done.After)
+		return followTrial(cmd, s.Client, set)
 	})
 	return cmd
+}
+
+func printRestoration(cmd *cobra.Command, s history.Subject, r history.Restoration, dryRun bool) error {
+	for _, owner := range r.GoneOwners {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Warning: its owner %s is gone, so that reference is left out\n", plain.Line(owner))
+	}
+	outcome := "restored to"
+	if r.Live.Object == nil {
+		outcome = "created anew from"
+	}
+	if dryRun {
+		outcome = "would be " + outcome
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), plain.Line(s.String()), outcome, "revision", r.Revision)
+	return diffPrinter(cmd).Print(r.Live.Object, r.Object.Object)
 }
 
 // onSubject has cmd take KIND NAME, or KIND/NAME.

@@ -11,12 +11,6 @@ import (
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
 )
 
-// Beside 0, and 1 for a command that has changed nothing.
-const (
-	exitReverted = 2
-	exitUnknown  = 3
-)
-
 func confirmCommand() *cobra.Command {
 	return endCommand("confirm", "Keep the change set NAME that is on trial, or your only one", followTrial)
 }
@@ -47,7 +41,7 @@ func endCommand(verb, short string, report func(*cobra.Command, *client.Client, 
 		}
 		set, err := changes.End(cmd.Context(), c, verb, append(args, "")[0])
 		if err != nil {
-			return failTrial(cmd, err)
+			return failSet(cmd, err)
 		}
 		return report(cmd, c, set)
 	}
@@ -60,11 +54,11 @@ func followTrial(cmd *cobra.Command, c *client.Client, set changes.Set) (err err
 	if set.Status.AwaitsReady() {
 		fmt.Fprintf(out, "change set %s is on trial: waiting up to %s for its objects to be Ready\n", name, set.Status.Left())
 		if set, err = changes.AwaitReady(cmd.Context(), c, set); err != nil {
-			return failTrial(cmd, err)
+			return failSet(cmd, err)
 		}
 	}
 	switch set.Status.Phase {
-	case changes.Committed:
+	case changes.Committed, changes.DryRun:
 		return nil
 	case changes.OnTrial:
 		_, err = fmt.Fprintf(out, "change set %s is on trial, and is reverted in %s unless you run: outrigger confirm %[1]s\n", name, set.Status.Left())
@@ -74,21 +68,11 @@ func followTrial(cmd *cobra.Command, c *client.Client, set changes.Set) (err err
 }
 
 func printEnd(cmd *cobra.Command, set changes.Set, asWanted bool) error {
-	text := fmt.Sprintf("change set %s is %s", plain.Line(set.Name), set.Status.Summary())
+	text := fmt.Sprintf("change set %s %s", plain.Line(set.Name), set.Status.Summary())
 	if !asWanted {
 		fail(cmd.ErrOrStderr(), errors.New(text))
 		return exitError(exitReverted)
 	}
 	_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
 	return err
-}
-
-// failTrial gives an unknown outcome its own exit status.
-func failTrial(cmd *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*changes.UnknownError](err)
-	if !ok {
-		return err
-	}
-	fail(cmd.ErrOrStderr(), fmt.Errorf("%w. It is made whole or not at all, and the server ends a trial by itself; to see, run: kubectl get changeset %s", err, unknown.Name))
-	return exitError(exitUnknown)
 }

@@ -18,6 +18,8 @@ type Options struct {
 	Name         string
 	FieldManager string
 	Force        bool
+	// IgnoreNotFound lets a deletion find nothing.
+	IgnoreNotFound bool
 	// IfUnchanged makes preconditions of each object's uid and resourceVersion.
 	IfUnchanged                bool
 	ConfirmWithin, ReadyWithin time.Duration
@@ -54,13 +56,24 @@ func (d *Draft) Apply(obj manifest.Object) {
 // Delete adds the deletion of an object in a file.
 func (d *Draft) Delete(obj manifest.Object) {
 	ref := Reference{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
-	d.add(operation{Delete: &ref, Preconditions: d.preconditions(obj)}, obj)
+	d.add(operation{Delete: &ref, IgnoreNotFound: d.options.IgnoreNotFound, Preconditions: d.preconditions(obj)}, obj)
 }
 
 // DeleteNamed adds the deletion of an object in the client's namespace, which problems call source.
 func (d *Draft) DeleteNamed(kind client.Kind, name, source string) {
-	d.operations = append(d.operations, operation{Delete: &Reference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: name}})
+	ref := Reference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: name}
+	d.operations = append(d.operations, operation{Delete: &ref, IgnoreNotFound: d.options.IgnoreNotFound})
 	d.places = append(d.places, func(string) manifest.Place { return manifest.Place{File: source} })
+}
+
+// Put adds the replacement of the object at its resourceVersion, or its creation if it has none.
+func (d *Draft) Put(obj unstructured.Unstructured) {
+	op := operation{Update: obj.Object}
+	if obj.GetResourceVersion() == "" {
+		op = operation{Apply: obj.Object, Preconditions: preconditions{Absent: true}}
+	}
+	d.operations = append(d.operations, op)
+	d.places = append(d.places, func(string) manifest.Place { return manifest.Place{} })
 }
 
 func (d *Draft) preconditions(obj manifest.Object) preconditions {

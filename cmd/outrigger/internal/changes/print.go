@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,9 +9,9 @@ import (
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
 )
 
-// Summary says how a set has ended, and why.
+// Summary says how a set has ended, in words that follow its name.
 func (s Status) Summary() string {
-	return plain.Line(strings.TrimSuffix(strings.ToLower(s.Phase)+": "+s.Message, ": "))
+	return plain.Line(cmp.Or(strings.TrimPrefix(s.Message, "it "), "was "+strings.ToLower(s.Phase)))
 }
 
 // PrintResults writes a line for each operation.
@@ -18,17 +19,19 @@ func (s Status) PrintResults(p diff.Printer) error {
 	for _, r := range s.Results {
 		outcome := strings.ToLower(r.Outcome)
 		switch {
-		case s.Phase == dryRun && r.Outcome == "Deleting":
+		case s.Phase == DryRun && r.Outcome == "Deleting":
 			outcome = "would be deleted, once its finalizers are done"
-		case s.Phase == dryRun && r.Outcome != "Unchanged":
+		case s.Phase == DryRun && r.Outcome != "Unchanged":
 			outcome = "would be " + outcome
 		case r.Outcome == "Deleting":
 			outcome = "will be deleted, once its finalizers are done"
 		}
-		switch r.Withheld {
-		case "Forbidden":
+		switch {
+		case r.Outcome == "Updated" && r.Before != nil && diff.Same(r.Before, r.After):
+			outcome += " (only in who manages its fields)"
+		case r.Withheld == "Forbidden":
 			outcome += " (not shown, since you may not get it)"
-		case "TooLarge":
+		case r.Withheld == "TooLarge":
 			outcome += " (too large to show)"
 		}
 		if _, err := fmt.Fprintln(p.Out, plain.Line(r.Reference.String()+" "+outcome)); err != nil {

@@ -16,7 +16,12 @@ import (
 )
 
 // RefusedError is a set that has changed nothing, with all that is wrong with it.
-type RefusedError struct{ Problems []manifest.Problem }
+type RefusedError struct {
+	Problems []manifest.Problem
+	status   error
+}
+
+func (e *RefusedError) Unwrap() error { return e.status }
 
 func (e *RefusedError) Error() string {
 	if len(e.Problems) == 1 {
@@ -50,15 +55,15 @@ func (d *Draft) explain(err error) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(problems, func(a, b manifest.Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	slices.SortFunc(problems, func(a, b manifest.Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Text, b.Text))
 	})
-	return &RefusedError{slices.Compact(problems)}
+	return &RefusedError{slices.Compact(problems), err}
 }
 
 // place words a cause for the file or the flag that it comes from.
 func (d *Draft) place(cause metav1.StatusCause) manifest.Problem {
-	mention := regexp.MustCompile(`(?:spec\.)?operations\[(\d+)\](?:\.(?:apply|delete)\b\.?)?`)
+	mention := regexp.MustCompile(`(?:spec\.)?operations\[(\d+)\](?:\.(?:apply|update|delete)\b\.?)?`)
 	placeOf := func(mentioned, field string) manifest.Place {
 		if i, err := strconv.Atoi(mention.FindStringSubmatch(mentioned)[1]); err == nil && i < len(d.places) {
 			return d.places[i](field)

@@ -49,8 +49,11 @@ func (d *Draft) Commit(ctx context.Context) (set Set, _ error) {
 		return set, err
 	}
 	// The name is ours, so that we can ask after it, and so that the set is made only once.
-	request := d.set(cmp.Or(d.options.Name, "apply-"+rand.String(8)))
+	request := d.set(cmp.Or(d.options.Name, "change-"+rand.String(8)))
 	deadline := time.Now().Add(max(d.options.ConfirmWithin, d.options.ReadyWithin))
+	if d.options.ConfirmWithin > 0 { // its time may be running
+		defer d.client.SayIfSlow("no answer yet; if the change has moved the server, confirm it there: outrigger confirm " + request.Name + " --server URL")()
+	}
 	err := d.post(ctx, request, "", &set)
 	if client.Uncertain(err) {
 		err = d.client.Persist(ctx, deadline, func(ctx context.Context) error { return d.resend(ctx, request, &set) })

@@ -56,6 +56,9 @@ func End(ctx context.Context, c *client.Client, verb, name string) (set Set, _ e
 	switch {
 	case sent && client.Unanswered(err):
 		return set, &UnknownError{name, err}
+	case apierrors.IsConflict(err):
+		_, why, _ := strings.Cut(err.Error(), `": `)
+		return set, fmt.Errorf("cannot %s change set %s: %s", verb, name, cmp.Or(why, err.Error()))
 	case apierrors.IsNotFound(err) && name != "":
 		return set, fmt.Errorf("there is no change set %q that you may see; kubectl get changesets lists them", name)
 	}
@@ -92,5 +95,5 @@ func ownTrial(ctx context.Context, c *client.Client) (string, error) {
 	last := slices.MaxFunc(own.Items, func(a, b Set) int { // by the store's order, since the clock may be wrong
 		return cmp.Or(cmp.Compare(len(a.ResourceVersion), len(b.ResourceVersion)), cmp.Compare(a.ResourceVersion, b.ResourceVersion))
 	})
-	return "", fmt.Errorf("you have no change set on trial; your last, %s, is %s", last.Name, last.Status.Summary())
+	return "", fmt.Errorf("you have no change set on trial; your last, %s, %s", last.Name, last.Status.Summary())
 }

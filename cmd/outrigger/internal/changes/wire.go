@@ -18,7 +18,7 @@ const (
 
 // The phases that a client tells apart.
 const (
-	dryRun    = "DryRun"
+	DryRun    = "DryRun"
 	Committed = "Committed"
 	OnTrial   = "OnTrial"
 	Confirmed = "Confirmed"
@@ -42,10 +42,12 @@ type spec struct {
 }
 
 type operation struct {
-	Apply         map[string]any `json:"apply,omitempty"`
-	Force         bool           `json:"force,omitempty"`
-	Delete        *Reference     `json:"delete,omitempty"`
-	Preconditions preconditions  `json:"preconditions,omitzero"`
+	Apply          map[string]any `json:"apply,omitempty"`
+	Update         map[string]any `json:"update,omitempty"`
+	Force          bool           `json:"force,omitempty"`
+	Delete         *Reference     `json:"delete,omitempty"`
+	IgnoreNotFound bool           `json:"ignoreNotFound,omitempty"`
+	Preconditions  preconditions  `json:"preconditions,omitzero"`
 }
 
 type preconditions struct {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,7 @@ type Client struct {
 	server   string
 	http     *http.Client
 	timeout  time.Duration
+	saying   sync.Mutex
 	warnings io.Writer
 	warned   map[string]bool
 }
@@ -128,7 +130,13 @@ func (c *Client) warn(headers []string) {
 	for _, w := range warnings {
 		if !c.warned[w.Text] {
 			c.warned[w.Text] = true
-			fmt.Fprintln(c.warnings, "Warning:", plain.Line(w.Text))
+			c.say("Warning: " + w.Text)
 		}
 	}
+}
+
+func (c *Client) say(text string) {
+	c.saying.Lock()
+	defer c.saying.Unlock()
+	fmt.Fprintln(c.warnings, plain.Line(text))
 }

@@ -151,6 +151,21 @@ func TestClient_PersistsUntilAfterTheDeadline(t *testing.T) {
 	})
 }
 
+func TestClient_SpeaksOnlyOfWhatIsSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var said strings.Builder
+		c := &Client{warnings: &said}
+		for _, took := range []time.Duration{time.Second, time.Minute} {
+			stop := c.SayIfSlow(took.String())
+			time.Sleep(took)
+			stop()
+		}
+		if said.String() != "1m0s\n" {
+			t.Errorf("said %q", &said)
+		}
+	})
+}
+
 func TestKinds_AreNamedAsInKubectl(t *testing.T) {
 	kind := func(apiVersion, kind string, shortNames ...string) Kind {
 		return Kind{GroupVersionKind: schema.FromAPIVersionAndKind(apiVersion, kind), Plural: strings.ToLower(kind) + "s", shortNames: shortNames}

@@ -9,9 +9,10 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
 )
+
+// prompt is how soon an answer comes over a sound link.
+const prompt = 5 * time.Second
 
 // LinkError is a request that got no answer.
 type LinkError struct {
@@ -65,22 +66,35 @@ func (c *Client) Persist(ctx context.Context, deadline time.Time, try func(conte
 		deadline = now
 	}
 	deadline = deadline.Add(c.timeout)
-	const first = 5 * time.Second
-	for tries, allowed := 0, first; ; tries++ {
+	for tries, allowed := 0, prompt; ; tries++ {
 		bounded, cancel := context.WithTimeoutCause(ctx, allowed, fmt.Errorf("waited for %s", allowed))
 		err := try(bounded)
 		if bounded.Err() != nil {
-			allowed += first
+			allowed += prompt
 		}
 		cancel()
 		if !Unanswered(err) || ctx.Err() != nil || c.timeout > 0 && time.Now().After(deadline) {
 			return err
 		}
 		if tries == 0 {
-			fmt.Fprintf(c.warnings, "%s; trying again\n", plain.Line(err.Error()))
+			c.say(err.Error() + "; trying again")
 		}
 		if Pause(ctx, time.Second/2) != nil {
 			return err
+		}
+	}
+}
+
+// SayIfSlow tells the user text, unless stop is called promptly.
+func (c *Client) SayIfSlow(text string) (stop func()) {
+	said := make(chan struct{})
+	timer := time.AfterFunc(prompt, func() {
+		defer close(said)
+		c.say(text)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-said
 		}
 	}
 }

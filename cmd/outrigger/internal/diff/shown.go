@@ -7,6 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+// Same reports whether Print has nothing to show.
+func Same(before, after map[string]any) bool { return reflect.DeepEqual(shown(before, after)) }
+
 // shown returns copies of two states of an object, with only what a diff should have.
 func shown(before, after map[string]any) (was, is map[string]any) {
 	secrets := append(secretFields(before), secretFields(after)...)

@@ -3,7 +3,6 @@ package history
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,90 +11,66 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/client"
 )
 
-// Undone is what an undo has done.
-type Undone struct {
+// Restoration is the write that puts a version back.
+type Restoration struct {
 	Revision int64
-	// Before is nil if the object had been deleted.
-	Before, After map[string]any
-	// GoneOwners names the owners that the version had, and the object has not.
+	// Live is empty if the object has been deleted. Otherwise Object has its resourceVersion.
+	Live, Object unstructured.Unstructured
+	// GoneOwners names the owners that the version had, and that Object lacks.
 	GoneOwners []string
 }
 
-// UnknownError is an undo whose answer was lost.
-type UnknownError struct {
-	Revision int64
-	Cause    error
-}
-
-func (e *UnknownError) Error() string {
-	return fmt.Sprintf("%v; whether the undo was made is not known, so repeat it with --to-revision %d, which does no harm if it was", e.Cause, e.Revision)
-}
-
-// Undo writes a revision back as the caller, or the one before the present if that is 0.
-func (s Subject) Undo(ctx context.Context, revision int64, dryRun bool) (done Undone, err error) {
+// Undo has write restore a revision, or the one before the present if that is 0. It
+// calls write again after a conflict with what is no change, such as a new status.
+func (s Subject) Undo(ctx context.Context, revision int64, write func(Restoration) error) (err error) {
 	var first record
 	for tries := range 10 {
 		// The object is read first, so that its resourceVersion also guards what the history says.
 		var live unstructured.Unstructured
 		if err := s.Client.Get(ctx, s.path(), &live.Object); err != nil && !apierrors.IsNotFound(err) {
-			return done, err
+			return err
 		}
 		var r record
 		if r, err = s.read(ctx); err != nil {
-			return done, err
+			return err
 		}
 		if tries == 0 {
 			first = r
 		} else if r.Metadata != first.Metadata || r.Versions[0].Revision != first.Versions[0].Revision {
-			return done, fmt.Errorf("%s has just been changed by somebody else; see its history, and try again", s)
+			return fmt.Errorf("%s has just been changed by somebody else; see its history, and try again", s)
 		}
-		// A write of its status is no reason to fail.
-		if done, err = s.restore(ctx, live, r, revision, dryRun); !apierrors.IsConflict(err) || apierrors.HasStatusCause(err, "OnTrial") {
+		var planned Restoration
+		if planned, err = s.plan(ctx, live, r, revision); err != nil {
+			return err
+		}
+		if err = write(planned); !apierrors.IsConflict(err) || apierrors.HasStatusCause(err, "OnTrial") {
 			break
 		}
 	}
-	if !dryRun && done.Revision != 0 && client.Uncertain(err) {
-		err = &UnknownError{done.Revision, err}
-	}
-	return done, err
+	return err
 }
 
-func (s Subject) restore(ctx context.Context, live unstructured.Unstructured, r record, revision int64, dryRun bool) (done Undone, _ error) {
+func (s Subject) plan(ctx context.Context, live unstructured.Unstructured, r record, revision int64) (Restoration, error) {
 	target, err := s.choose(r, revision)
 	switch {
 	case err != nil:
-		return done, err
+		return Restoration{}, err
 	case live.Object != nil && live.GetUID() != r.Metadata.UID:
-		return done, fmt.Errorf("the name of %s now belongs to another object; delete that one first", s)
+		return Restoration{}, fmt.Errorf("the name of %s now belongs to another object; delete that one first", s)
 	case live.GetDeletionTimestamp() != nil:
-		return done, fmt.Errorf("%s is being deleted; undo that once it is gone", s)
+		return Restoration{}, fmt.Errorf("%s is being deleted; undo that once it is gone", s)
 	}
 	obj := unstructured.Unstructured{Object: target.Object}
-	if done.GoneOwners, err = s.dropGoneOwners(ctx, &obj); err != nil {
-		return done, err
+	obj.SetUID(live.GetUID())
+	obj.SetResourceVersion(live.GetResourceVersion())
+	obj.SetFinalizers(live.GetFinalizers())
+	if status, ok := live.Object["status"]; ok {
+		obj.Object["status"] = status
 	}
-	kind, method, name := s.Kind, http.MethodPost, ""
-	kind.Version = obj.GroupVersionKind().Version // another, while its conversion is down
-	if live.Object != nil {
-		method, name = http.MethodPut, s.Name
-		obj.SetUID(live.GetUID())
-		obj.SetResourceVersion(live.GetResourceVersion())
-		obj.SetFinalizers(live.GetFinalizers())
-		if status, ok := live.Object["status"]; ok {
-			obj.Object["status"] = status
-		}
-	}
-	path := kind.Path(s.Client.Namespace, name) + "?fieldManager=outrigger-undo"
-	if dryRun {
-		path += "&dryRun=All"
-	}
-	done.Revision, done.Before = target.Revision, live.Object
-	err = s.Client.Do(ctx, method, path, obj.Object, &done.After)
-	return done, err
+	gone, err := s.dropGoneOwners(ctx, &obj)
+	return Restoration{Revision: target.Revision, Live: live, Object: obj, GoneOwners: gone}, err
 }
 
 func (s Subject) choose(r record, revision int64) (version, error) {
@@ -137,8 +112,9 @@ func (s Subject) dropGoneOwners(ctx context.Context, obj *unstructured.Unstructu
 		}
 		return false
 	})
-	if len(gone) > 0 {
-		obj.SetOwnerReferences(owners)
+	if len(owners) == 0 {
+		owners = nil // which removes the field
 	}
+	obj.SetOwnerReferences(owners)
 	return gone, failed
 }

@@ -50,9 +50,10 @@ type Reader struct {
 	Problems   []Problem
 	PassedOver []string
 
-	objects   []Object
-	size      int
-	stdinUsed bool
+	objects []Object
+	// size counts the text so far, and expanded its values with their aliases written out.
+	size, expanded int
+	stdinUsed      bool
 }
 
 // Read returns the objects in files and folders, in the order given. A folder's are in

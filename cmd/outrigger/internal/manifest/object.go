@@ -122,6 +122,8 @@ func (r *Reader) identified(obj Object) bool {
 		case value != nil && !isText:
 			r.refuse(obj.Place(field), "%s is not text; put it in quotes", field)
 		case value != nil && value != "", field == "metadata.namespace":
+		case field == "metadata.name" && obj.IsList():
+			r.refuse(obj.Place("kind"), "it has items, but its kind is %q; write List", obj.GetKind())
 		case field == "metadata.name" && obj.GetGenerateName() != "":
 			r.refuse(obj.Place("metadata.generateName"), "an apply needs a fixed name; give metadata.name in place of generateName")
 		default:

@@ -18,8 +18,7 @@ const (
 // by YAML 1.1, but keeps a key as it is written, where kubectl makes "true" of "on".
 type converter struct {
 	*Reader
-	file     string
-	expanded int
+	file string
 }
 
 func (c *converter) fault(node *yaml.Node, format string, args ...any) {
@@ -28,14 +27,14 @@ func (c *converter) fault(node *yaml.Node, format string, args ...any) {
 	}
 }
 
-// spend counts a node, and reports whether the file is still within the limits.
+// spend counts a node, and reports whether the files are still within the limits.
 func (c *converter) spend(node *yaml.Node, depth int) bool {
 	size := c.expanded + 1 + len(node.Value)
 	if depth > maxDepth {
 		c.fault(node, "values are nested more than %d levels deep; check for an alias inside its own anchor", maxDepth)
 		size += maxExpanded
 	} else if size > maxExpanded {
-		c.fault(node, "by here the file's values take more than %d MiB, which no change set holds; split it", maxExpanded>>20)
+		c.fault(node, "by here the objects take more than %d MiB, which no change set holds; split them up", maxExpanded>>20)
 	}
 	c.expanded = min(size, maxExpanded+1)
 	return c.expanded <= maxExpanded
