@@ -1,4 +1,5 @@
 import type { Cause } from "../model/faults";
+import { capitalized } from "../model/format";
 import { type Json, parseJson, toJson } from "../model/json";
 import { Store } from "../model/store";
 
@@ -23,8 +24,11 @@ export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
 }
 
 export function messageOf(error: unknown): string {
-  const text = error instanceof Error ? error.message : String(error);
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return capitalized(error instanceof Error ? error.message : String(error));
+}
+
+export function lostConnection(): never {
+  throw new ApiError(0, { message: "The connection was lost." });
 }
 
 /** The bearer token. The server's first 401 clears it. */
@@ -85,7 +89,7 @@ export async function send(path: string, options?: Options): Promise<Response> {
 }
 
 export async function read<T>(response: Response): Promise<T> {
-  return parseJson<T>(await response.text());
+  return parseJson<T>(await response.text().catch(lostConnection));
 }
 
 export async function call<T>(path: string, options?: Options): Promise<T> {

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { parseJson } from "../model/json";
 import type { ApiObject, Metadata } from "../model/object";
-import { ApiError, call, hasCode, pause, query, send } from "./http";
+import { ApiError, call, hasCode, lostConnection, pause, query, send } from "./http";
 import { type Kind, pathOf } from "./kinds";
 
 /** Some objects of a kind: those of a namespace, those that a selector picks, or the one of a name. */
@@ -20,7 +20,7 @@ const redrawMilliseconds = 150;
 
 async function* lines(response: Response): AsyncGenerator<string> {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-  const next = () => reader?.read().catch(() => Promise.reject(new ApiError(0, { message: "The connection was lost." })));
+  const next = () => reader?.read().catch(lostConnection);
   let rest = "";
   for (let chunk = await next(); chunk && !chunk.done; chunk = await next()) {
     const parts = (rest + chunk.value).split("\n");

@@ -73,23 +73,23 @@ export async function signInWithPassword(name: string, password: string): Promis
   await enter((await call<{ access_token: string }>("/oauth/token", { body })).access_token);
 }
 
-/** Withdraws the token if the console obtained it, and forgets it in every tab. */
+/** Forgets the token in every tab, and then withdraws it if it is of a kind that the console obtains. */
 export async function signOut(): Promise<void> {
   const ending = token.value;
-  session.set({ state: "checking" });
-  let notice: string | undefined;
+  session.set({ state: "out" });
+  token.set("");
+  tabs.postMessage({ signedOut: ending } satisfies TabMessage);
+  const headers = { Authorization: `Bearer ${ending}` };
   try {
-    if (ending.startsWith(linkPrefix)) await send("/signout", { method: "POST", timeoutSeconds: 10 });
+    if (ending.startsWith(linkPrefix)) await send("/signout", { method: "POST", headers });
     if (ending.startsWith(oauthPrefix)) {
       const name = oauthPrefix + (await sha256(ending.slice(oauthPrefix.length)));
-      await send(`/apis/oauth.openshift.io/v1/oauthaccesstokens/${name}`, { method: "DELETE", timeoutSeconds: 10 });
+      await send(`/apis/oauth.openshift.io/v1/oauthaccesstokens/${name}`, { method: "DELETE", headers });
     }
   } catch (error) {
-    if (!hasCode(error, 401)) notice = `This browser has forgotten the session, but the server has not ended it. ${messageOf(error)}`;
+    const notice = `This browser has forgotten the session, but the server has not ended it. ${messageOf(error)}`;
+    if (!hasCode(error, 401) && session.value.state === "out") session.set({ state: "out", notice });
   }
-  tabs.postMessage({ signedOut: ending } satisfies TabMessage);
-  token.set("");
-  session.set({ state: "out", notice });
 }
 
 /** Claims the code of a one-time link with a secret that only this browser knows. */

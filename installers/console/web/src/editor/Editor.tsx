@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMay } from "../api/access";
 import type { Kind } from "../api/kinds";
+import { changeSets } from "../api/trials";
 import { Form } from "../form/Form";
 import { at, equal } from "../model/json";
 import { readable } from "../model/object";
@@ -30,6 +32,7 @@ function Editing({ kind, schema, page, back, first, resumed }: Props & { first: 
   const [revealed, setRevealed] = useState(false);
   const { busy, error, run } = useAction();
   const secrecy = useMemo(() => secrecyOf(kind, schema), [kind, schema]);
+  const mayBeginTrials = useMay("create", changeSets()) ?? false; // known early, so that no button moves under the pointer
   const form = useRef<HTMLFormElement>(null);
 
   const submit = (event?: Event) => {
@@ -42,7 +45,7 @@ function Editing({ kind, schema, page, back, first, resumed }: Props & { first: 
 
   const opening = useRef(first.reviewAtOnce ? submit : undefined);
   useEffect(() => opening.current?.(), []);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (faults.length > 0) (form.current?.querySelector<HTMLElement>("[aria-invalid=true]") ?? form.current)?.focus();
   }, [faults]);
 
@@ -60,7 +63,16 @@ function Editing({ kind, schema, page, back, first, resumed }: Props & { first: 
   if (reviewed) {
     const onSave = (trialSeconds?: number) => run(() => editing.commit(reviewed, trialSeconds));
     return (
-      <Review kind={kind} preview={reviewed} secrecy={secrecy} busy={busy} error={error} onBack={editing.leaveReview} onSave={onSave}>
+      <Review
+        kind={kind}
+        preview={reviewed}
+        secrecy={secrecy}
+        mayBeginTrials={mayBeginTrials}
+        busy={busy}
+        error={error}
+        onBack={editing.leaveReview}
+        onSave={onSave}
+      >
         {notices}
       </Review>
     );

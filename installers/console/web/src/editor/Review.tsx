@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { useMay } from "../api/access";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+
 import type { Kind } from "../api/kinds";
-import { changeSets } from "../api/trials";
+
 import { child, equal, type JsonObject, pathText, withKey } from "../model/json";
 import { contentOf, textAt } from "../model/object";
 import type { Secrecy } from "../model/secrets";
@@ -20,6 +20,7 @@ type Props = {
   kind: Kind;
   preview: Preview;
   secrecy: Secrecy;
+  mayBeginTrials: boolean;
   busy: boolean;
   error: unknown;
   onBack: () => void;
@@ -34,14 +35,14 @@ function compared(object: JsonObject, { content }: Preview): JsonObject {
   return { ...shown, metadata: withKey(shown.metadata, "finalizers", finalizers), status: content.status && object.status };
 }
 
-export function Review({ kind, preview, secrecy, busy, error, onBack, onSave, children }: Props) {
+export function Review({ kind, preview, secrecy, mayBeginTrials, busy, error, onBack, onSave, children }: Props) {
   const [before, after] = useMemo(() => [preview.base && compared(preview.base, preview), compared(preview.outcome, preview)], [preview]);
   const [seconds, setSeconds] = useState(120);
   const heading = useRef<HTMLHeadingElement>(null);
-  useEffect(() => heading.current?.focus(), []);
+  useLayoutEffect(() => heading.current?.focus(), []);
   const changed = !equal(before, after);
   const stored = kind.verbs.includes("deletecollection") && textAt(preview.content, "metadata", "name") !== "";
-  const mayTry = useMay("create", changeSets()) && stored && !cannotBeTried.test(kind.id);
+  const mayTry = mayBeginTrials && stored && !cannotBeTried.test(kind.id);
   return (
     <div class="editor">
       <h2 ref={heading} tabIndex={-1}>

@@ -101,7 +101,7 @@ function Typed(props: Props) {
 
   const secret = shape === "free" ? holdsSecrets({ value }, ([, ...below]) => secrecy([...path, ...below])) : secrecy(path);
   if (multiline.current && secret && text && !touched)
-    return <input {...aria} readOnly value="" placeholder={`${hidden} Show secrets to edit`} />;
+    return <input {...aria} readOnly value="" placeholder={hidden} title="Show secrets to edit this" />;
   if (multiline.current) {
     const placeholder = shape === "free" ? "YAML" : schema.format === "byte" ? "Text, not base64" : "Value";
     const title = binary ? "Binary data, in base64" : undefined;

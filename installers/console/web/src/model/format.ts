@@ -19,11 +19,15 @@ export function minutesAndSeconds(seconds: number): string {
 export function bytes(count: number): string {
   const power = Math.min(3, Math.floor(Math.log2(Math.max(count, 1)) / 10));
   const value = count / 1024 ** power;
-  return `${value.toFixed(power > 0 && value < 10 ? 1 : 0)} ${["B", "KiB", "MiB", "GiB"][power]}`;
+  return `${value.toFixed(power > 0 && value < 10 ? 1 : 0)}\u00a0${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 const acronyms = /^(api|ca|cidr|cpu|dhcp|dns|http|https|id|ip|mac|mtu|ntp|pid|psk|sha256|ssid|tcp|tls|ttl|udp|uid|uri|url|vlan)$/;
@@ -34,7 +38,7 @@ export function label(name: string): string {
   const text = words
     .map((word) => (/^[A-Z]{2}/.test(word) ? word : word.toLowerCase().replace(acronyms, (found) => found.toUpperCase())))
     .join(" ");
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return capitalized(text);
 }
 
 /** Quotes a word, if need be, so that a shell takes it as it is. */

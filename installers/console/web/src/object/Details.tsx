@@ -21,11 +21,11 @@ export function Details({ subject, object, secrecy }: { subject: Subject; object
       <div>
         <Part title="Settings" value={settings} path={path} schema={subject.schema} secrecy={secrecy} />
         {entries(state).length > 0 && <Part title="Status" value={state} path={["status"]} schema={subject.schema} secrecy={secrecy} />}
-        <About object={object} />
       </div>
       <div>
         {conditions.length > 0 && <Conditions conditions={conditions} />}
         {uid && <Events title="Events" namespace={subject.namespace} fields={`involvedObject.uid=${uid}`} />}
+        <About object={object} />
       </div>
     </div>
   );

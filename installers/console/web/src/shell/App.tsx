@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { reachable } from "../api/http";
 import { discover, kinds } from "../api/kinds";
 import { session, signOut } from "../api/session";
@@ -27,16 +27,15 @@ function Shell({ user }: { user: string }) {
   const [menuOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
 
-  useEffect(
-    () =>
-      route.subscribe(() => {
-        setMenuOpen(false);
-        scrollTo(0, 0);
-        // The keyboard goes on from the new page, unless it is among tabs that stay.
-        if (!document.activeElement?.closest(".tabs")) requestAnimationFrame(() => enter(main.current));
-      }),
-    [],
-  );
+  const shown = useRef(current);
+  useLayoutEffect(() => {
+    if (shown.current === current) return;
+    shown.current = current;
+    setMenuOpen(false);
+    scrollTo(0, 0);
+    // The keyboard goes on from the new page, and not from the menu.
+    if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
+  }, [current]);
 
   useEffect(() => {
     // A link to the page that is already shown changes no route.
@@ -77,8 +76,4 @@ function Shell({ user }: { user: string }) {
       </div>
     </div>
   );
-}
-
-function enter(main: HTMLElement | null): void {
-  if (!main?.contains(document.activeElement)) main?.focus({ preventScroll: true });
 }

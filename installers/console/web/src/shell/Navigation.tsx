@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { usableKinds } from "../api/access";
 import type { Kind } from "../api/kinds";
 import { useStore } from "../model/store";
@@ -34,10 +34,12 @@ function sectionsOf(kinds: Kind[]): Section[] {
 
 export function Navigation({ kinds, currentId }: { kinds: Kind[]; currentId: string }) {
   const namespace = useStore(chosenNamespace);
-  const usable = useLoad(namespace, () => usableKinds(namespace), 60).value;
+  const loaded = useLoad(namespace, () => usableKinds(namespace), 60).value;
+  const usable = useRef(loaded); // the menu stays while that of another namespace loads
+  usable.current = loaded ?? usable.current;
   const [filter, setFilter] = useState("");
   const wanted = filter.trim().toLowerCase();
-  const shown = kinds.filter((kind) => usable?.(kind) && (kind.id.includes(wanted) || kind.shortNames.includes(wanted)));
+  const shown = kinds.filter((kind) => usable.current?.(kind) && (kind.id.includes(wanted) || kind.shortNames.includes(wanted)));
   const link = (kind: Kind, beside: Kind[]) => (
     <a key={kind.id} href={href(kind)} title={kind.id} aria-current={kind.id === currentId ? "page" : undefined}>
       <span>{kind.title}</span>

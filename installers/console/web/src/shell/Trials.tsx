@@ -2,7 +2,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { kindOf } from "../api/kinds";
 import { useObjects } from "../api/live";
 import { type ChangeSet, changeSets, dismiss, endTrial, isOpen, note, type Trial, trials } from "../api/trials";
-import { minutesAndSeconds } from "../model/format";
+import { capitalized, minutesAndSeconds } from "../model/format";
 import { useStore } from "../model/store";
 import { useAction, useTick } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
@@ -12,27 +12,37 @@ import { href } from "./route";
 /** Shows, on every page, each change that will be taken back unless it is confirmed. */
 export function Trials() {
   const kind = changeSets();
-  const { items, state } = useObjects<ChangeSet>(kind && { kind });
-  const listed = useRef<string[]>([]);
-  useEffect(() => {
-    if (state !== "watching") return;
-    const names = items.map(({ metadata }) => metadata.name);
-    for (const name of listed.current.filter((name) => !names.includes(name))) dismiss(name); // deleting a set ends it
-    listed.current = names;
-    for (const set of items) note(set);
-  }, [items, state]);
+  const { items } = useObjects<ChangeSet>(kind && { kind, fields: "status.phase=OnTrial" });
+  useEffect(() => items.forEach(note), [items]);
   return [...useStore(trials).values()].map((trial) => <Banner key={trial.metadata.name} trial={trial} />);
 }
 
+/** Follows an open trial to its end, however long the link was down. Returns whether the server has no such set. */
+function useOutcome(trial: Trial): boolean {
+  const [kind, { name }] = [changeSets(), trial.metadata];
+  const { items, state } = useObjects<ChangeSet>(kind && isOpen(trial) ? { kind, name } : undefined);
+  const [found] = items;
+  const missing = !found && state === "watching";
+  const seen = useRef(false);
+  useEffect(() => {
+    if (found) note(found);
+    if (missing && seen.current) dismiss(name); // deleting a set ends it
+    seen.current ||= found !== undefined;
+  }, [found, missing, name]);
+  return missing;
+}
+
 function Banner({ trial }: { trial: Trial }) {
-  useTick(0.25);
+  useTick(isOpen(trial) ? 0.25 : 60);
+  const missing = useOutcome(trial);
   const { busy, error, run } = useAction();
   const { phase, message, awaiting, author } = trial.status;
   const left = Math.max(0, Math.ceil((trial.deadline - Date.now()) / 1000));
   const running = isOpen(trial) && left > 0;
   const tone = phase === "Confirmed" || phase === "Committed" ? "good" : phase === "Abandoned" ? "bad" : "warn";
   const needs = awaiting?.includes("Confirmation") === false ? "it becomes ready" : "it is kept";
-  const open = running ? `Reverts unless ${needs}.` : "Time is up. Waiting to hear from the server.";
+  const overdue = missing ? "The server has no record of it." : "Time is up. Waiting to hear from the server.";
+  const open = running ? `Reverts unless ${needs}.` : overdue;
   return (
     <section class={`trial ${tone}`} aria-label="Change on trial">
       {running ? (
@@ -49,7 +59,7 @@ function Banner({ trial }: { trial: Trial }) {
         </strong>
         <Objects set={trial} />
         <p>
-          {isOpen(trial) ? open : message} {isOpen(trial) && author && `Made by ${author}.`}
+          {isOpen(trial) ? open : capitalized(message ?? "")} {isOpen(trial) && author && `Made by ${author}.`}
         </p>
         <Failure error={running ? error : undefined} />
       </div>

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { api, button, eventually, field, link, oneTimeLink, sees, signIn, statusWith, tokens, visit } from "./site";
+import { api, button, click, eventually, field, link, oneTimeLink, sees, signIn, statusWith, tokens, visit } from "./site";
 
 async function signOutEndsTheToken(page: Page): Promise<void> {
   const token = await page.evaluate(() => sessionStorage.getItem("outrigger.token") ?? "");
   assert.equal(await statusWith(token, "/api"), 200);
-  await button(page, "Sign out").click();
+  await click(button(page, "Sign out"));
   await field(page, "Token").waitFor();
   await eventually(async () => assert.equal(await statusWith(token, "/api"), 401));
 }
@@ -13,16 +13,16 @@ async function signOutEndsTheToken(page: Page): Promise<void> {
 visit("a browser is led from / to signing in with a token, and on to the overview", async (page) => {
   await page.goto("/");
   await field(page, "Token").fill("wrong");
-  await button(page, "Sign in with token").click();
+  await click(button(page, "Sign in with token"));
   await sees(page, "does not know this token");
   await field(page, "Token").fill(` Bearer ${tokens.admin} `);
-  await button(page, "Sign in with token").click();
+  await click(button(page, "Sign in with token"));
 
   const part = (name: string) => page.getByRole("region", { name, exact: true });
   await sees(part("Health"), "Healthy");
-  await sees(part("Store"), /\d [KM]iB/);
+  await sees(part("Store"), /\d\s[KM]iB/);
   await sees(part("Requests"), /\d \/s/);
-  await sees(part("Memory"), /\d MiB/);
+  await sees(part("Memory"), /\d\sMiB/);
   await sees(part("Peers"), "this server");
   await sees(part("Plugins").getByRole("listitem").filter({ hasText: "netconfig" }), /Running|Sleeping/);
   const involvedObject = { apiVersion: "v1", kind: "ConfigMap", namespace: "default", name: "fan" };
@@ -57,10 +57,10 @@ visit("a name and a password sign in where OAuth is on", async (page) => {
   await page.goto("/console/");
   await field(page, "User name").fill("alice");
   await field(page, "Password").fill("wrong");
-  await button(page, "Sign in").click();
+  await click(button(page, "Sign in"));
   await sees(page, "The name or the password is wrong.");
   await field(page, "Password").fill("correct horse");
-  await button(page, "Sign in").click();
+  await click(button(page, "Sign in"));
   await sees(page.getByRole("banner"), "alice");
   await signOutEndsTheToken(page);
 });
@@ -83,7 +83,7 @@ visit("only what the user may do is offered", async (page) => {
   await link(page.getByRole("navigation", { name: "Kinds" }), "ConfigMaps").waitFor();
   assert.equal(await page.getByText(/^(Create|Secrets|Interfaces)$/).count(), 0);
 
-  await Promise.all([link(page, "hers").click(), answered("delete")]);
+  await Promise.all([click(link(page, "hers")), answered("delete")]);
   await link(page, "Edit").waitFor();
   assert.equal(await button(page, "Delete").count(), 0);
   await api("PATCH", "/api/v1/namespaces/default/configmaps/hers", { data: { seen: "without the right to watch" } });

@@ -1,13 +1,29 @@
 import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, rmdirSync } from "node:fs";
 import type { Page } from "playwright-core";
-import { api, button, dataDir, descriptionOf, eventually, field, interfaces, link, sees, signIn, tokens, visit } from "./site";
+import {
+  api,
+  button,
+  click,
+  dataDir,
+  descriptionOf,
+  eventually,
+  field,
+  interfaces,
+  link,
+  oneTimeLink,
+  sees,
+  signIn,
+  statusWith,
+  tokens,
+  visit,
+} from "./site";
 
 type Interface = { spec: { mtu?: number; addresses?: string[] } };
 
 async function reviewAnd(page: Page, action: string): Promise<void> {
-  await button(page, "Review").click();
-  await button(page, action).click();
+  await click(button(page, "Review"));
+  await click(button(page, action));
   await link(page, "Edit").waitFor();
 }
 
@@ -15,23 +31,23 @@ visit("an Interface is made by form, shows its plugin's errors, and turns Ready 
   const file = `${dataDir}/plugins/netconfig/10-lan.network`;
   mkdirSync(file, { recursive: true }); // in the plugin's way, so that Ready cannot come early
   await signIn(page, tokens.admin);
-  await link(page, "Interfaces").click();
-  await link(page, "Create").click();
+  await click(link(page, "Interfaces"));
+  await click(link(page, "Create"));
   await field(page, "Name").fill("lan");
   await field(page, "MTU").fill("9000");
   assert.match(await descriptionOf(field(page, "MTU")), /The largest packet.*68 to 65535/);
-  await button(page, "Add to Addresses").click();
+  await click(button(page, "Add to Addresses"));
   await field(page, "Addresses 1").fill("192.0.2.1/24");
-  await button(page, "Add to Addresses").click();
+  await click(button(page, "Add to Addresses"));
   await field(page, "Addresses 2").fill("192.0.2.2");
-  await button(page, "Review").click();
+  await click(button(page, "Review"));
   await eventually(async () => assert.match(await descriptionOf(field(page, "Addresses 2")), /must be an IP address with a prefix length/));
   assert.equal(await field(page, "Addresses 1").getAttribute("aria-invalid"), "false");
 
   await field(page, "Addresses 2").fill("2001:db8::1/64");
-  await button(page, "Review").click();
+  await click(button(page, "Review"));
   await sees(page.getByRole("insertion"), "mtu: 9000");
-  await button(page, "Create").click();
+  await click(button(page, "Create"));
   await sees(page, /^Not ready$/);
   await sees(page.getByRole("region", { name: "Conditions" }), "write 10-lan.network");
   await sees(page.getByRole("region", { name: "Events" }), "write 10-lan.network");
@@ -67,18 +83,18 @@ visit("a conflict loses neither what was typed nor the other's change", async (p
   await api("POST", interfaces, { apiVersion: "net.example.com/v1", kind: "Interface", metadata: { name: "shared" }, spec: { mtu: 1500 } });
   await signIn(page, tokens.admin, "#/interfaces.net.example.com/shared?edit");
   await field(page, "MTU").fill("1400");
-  await link(page, "Overview").click();
+  await click(link(page, "Overview"));
   await sees(page, "Recent warnings");
   await page.goBack();
-  await button(page, "Review").click();
+  await click(button(page, "Review"));
   await sees(page.getByRole("deletion"), "mtu: 1500");
 
   await api("PATCH", `${interfaces}/shared`, { spec: { mtu: 1300, addresses: ["192.0.2.9/24"] } });
-  await button(page, "Save").click();
+  await click(button(page, "Save"));
   await sees(page, "You both changed spec.mtu");
   await sees(page.getByRole("deletion"), "mtu: 1300");
   assert.equal((await api<Interface>("GET", `${interfaces}/shared`)).spec.mtu, 1300);
-  await button(page, "Save").click();
+  await click(button(page, "Save"));
   await link(page, "Edit").waitFor();
   assert.deepEqual((await api<Interface>("GET", `${interfaces}/shared`)).spec, { mtu: 1400, addresses: ["192.0.2.9/24"] });
 });
@@ -89,34 +105,34 @@ visit("YAML is checked by line, and history undoes an edit and a deletion", asyn
   const yaml = (data: string) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: motd, namespace: default}\ndata:\n  ${data}\n`;
   await api("POST", "/api/v1/namespaces/default/configmaps", { metadata: { name: "motd" }, data: { text: "first" } });
   await signIn(page, tokens.admin, "#/configmaps/default/motd?edit");
-  await button(page, "YAML").click();
+  await click(button(page, "YAML"));
   for (const [data, complaint] of [
     ["a: b: c", /at line 5/],
     ["bad key: x", /Line 5.*a valid config key/],
   ] as const) {
     await field(page, "YAML").fill(yaml(data));
-    await button(page, "Review").click();
+    await click(button(page, "Review"));
     await page.getByRole("alert").filter({ hasText: complaint }).waitFor();
   }
   await field(page, "YAML").fill(yaml("text: second"));
   await reviewAnd(page, "Save");
   assert.deepEqual(await stored(), { text: "second" });
 
-  await link(page, "History").click();
+  await click(link(page, "History"));
   await sees(page, "Updated by root");
-  await button(page, "Undo to this").click();
+  await click(button(page, "Undo to this"));
   await sees(page, "Review the change");
-  await button(page, "Save").click();
+  await click(button(page, "Save"));
   await button(page, "Delete").waitFor();
   assert.deepEqual(await stored(), { text: "first" });
 
-  await button(page, "Delete").click();
-  await button(page, "Delete ConfigMap").click();
+  await click(button(page, "Delete"));
+  await click(button(page, "Delete ConfigMap"));
   await link(page, "Create").waitFor();
   await page.goto("/console/#/configmaps/default/motd?history");
   await sees(page, "Deleted by root");
-  await button(page, "Undo to this").click();
-  await button(page, "Create").click();
+  await click(button(page, "Undo to this"));
+  await click(button(page, "Create"));
   await link(page, "Edit").waitFor();
   assert.deepEqual(await stored(), { text: "first" });
 });
@@ -137,21 +153,43 @@ visit("a CRD gets a form of choices, lists and nested objects, which keeps large
   await signIn(page, tokens.admin, "#/firewalls.test.example.com?new");
   await field(page, "Name").fill("edge");
   await field(page, "Serial").fill("9007199254740993");
-  await button(page, "Add to Rules").click();
+  await click(button(page, "Add to Rules"));
   await field(page, "Action").selectOption("Deny");
   await field(page, "Port").fill("70000");
-  await button(page, "Add Log").click();
+  await click(button(page, "Add Log"));
   await field(page, "On").selectOption("false");
-  await button(page, "Review").click();
+  await click(button(page, "Review"));
   await eventually(async () => assert.match(await descriptionOf(field(page, "Port")), /less than or equal to 65535/));
   await field(page, "Port").fill("22");
   await reviewAnd(page, "Create");
-  await link(page, "YAML").click();
+  await click(link(page, "YAML"));
   await sees(page, 'log: "on": false rules: - action: Deny port: 22 serial: 9007199254740993');
 
   await page.goto("/console/#/firewalls.test.example.com?reference");
-  await button(page, "rules").click();
+  await click(button(page, "rules"));
   await sees(page, "one of Allow, Deny");
   await sees(page, "kubectl get firewalls.test.example.com");
   await sees(page, /^curl .*\/apis\/test\.example\.com\/v1\/firewalls$/);
+});
+
+visit("what was typed outlives its session and its object", async (page) => {
+  const configMaps = "/api/v1/namespaces/default/configmaps";
+  await api("POST", configMaps, { metadata: { name: "fragile" }, data: { text: "old" } });
+  await page.goto(oneTimeLink());
+  await button(page, "Sign out").waitFor();
+  await page.goto("/console/#/configmaps/default/fragile?edit");
+  await field(page, "Data value 1").fill("typed");
+  const token = await page.evaluate(() => sessionStorage.getItem("outrigger.token") ?? "");
+  assert.equal(await statusWith(token, "/signout", "POST"), 204);
+  await sees(page, "Your session has ended.");
+
+  await api("DELETE", `${configMaps}/fragile`);
+  await page.goto(oneTimeLink());
+  await button(page, "Sign out").waitFor();
+  await page.goto("/console/#/configmaps/default/fragile?edit");
+  await click(button(page, "Review"));
+  await sees(page, "It was deleted while you were editing.");
+  await click(button(page, "Create"));
+  await link(page, "Edit").waitFor();
+  assert.deepEqual((await api<{ data: object }>("GET", `${configMaps}/fragile`)).data, { text: "typed" });
 });

@@ -44,8 +44,8 @@ export async function api<T>(method: string, path: string, body?: object | strin
   return reply.json();
 }
 
-export async function statusWith(token: string, path: string): Promise<number> {
-  return (await client.get(path, { headers: { Authorization: `Bearer ${token}`, Connection: "close" } })).status();
+export async function statusWith(token: string, path: string, method = "GET"): Promise<number> {
+  return (await client.fetch(path, { method, headers: { Authorization: `Bearer ${token}`, Connection: "close" } })).status();
 }
 
 export function oneTimeLink(): string {
@@ -99,6 +99,12 @@ export function link(within: Page | Locator, name: string): Locator {
 
 export function field(page: Page, name: string): Locator {
   return page.getByLabel(name, { exact: true });
+}
+
+/** Clicks in one step. A pointer's press and release can miss when a reply moves the page between them. */
+export async function click(target: Locator): Promise<void> {
+  await target.waitFor();
+  await target.dispatchEvent("click");
 }
 
 export function sees(within: Page | Locator, text: string | RegExp): Promise<void> {

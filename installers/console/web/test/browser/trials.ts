@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import type { Page } from "playwright-core";
-import { api, button, dataDir, eventually, field, interfaces, link, sees, signIn, tokens, visit } from "./site";
+import { api, button, click, dataDir, eventually, field, interfaces, link, sees, signIn, tokens, visit } from "./site";
 
 function onDisk(name: string, pattern: RegExp): Promise<void> {
   return eventually(() => assert.match(readFileSync(`${dataDir}/plugins/netconfig/10-${name}.network`, "utf8"), pattern));
@@ -14,11 +14,11 @@ async function open(page: Page, name: string): Promise<void> {
 }
 
 async function tryMTU(page: Page, mtu: string, length: string): Promise<void> {
-  await link(page, "Edit").click();
+  await click(link(page, "Edit"));
   await field(page, "MTU").fill(mtu);
-  await button(page, "Review").click();
+  await click(button(page, "Review"));
   await field(page, "Time to confirm").selectOption(length);
-  await button(page, "Apply with automatic revert").click();
+  await click(button(page, "Apply with automatic revert"));
   await link(page, "Edit").waitFor();
 }
 
@@ -29,7 +29,7 @@ visit("a change that nobody confirms is reverted", async (page) => {
   await sees(page, "Change reverted");
   await sees(page.getByRole("region", { name: "Settings" }), /^1500$/);
   await onDisk("wan", /MTUBytes=1500/);
-  await link(page, "History").click();
+  await click(link(page, "History"));
   await sees(page.getByRole("insertion"), "mtu: 1280");
   await sees(page.getByRole("deletion"), "mtu: 1280");
 });
@@ -47,18 +47,18 @@ visit("a trial counts down, also with the link cut, until it is kept or reverted
   await onDisk("dmz", /MTUBytes=1280/);
   await page.reload();
   await countsDown();
-  await button(page, "Revert now").click();
-  await button(page, "Dismiss").click();
+  await click(button(page, "Revert now"));
+  await click(button(page, "Dismiss"));
   await onDisk("dmz", /MTUBytes=1500/);
 
   await tryMTU(page, "", "1 hour"); // another manager owns the field, so an apply could not remove it
   await onDisk("dmz", /Name=dmz\n\n\[Network/);
   await page.route("**/confirm", (route) => route.abort());
-  await button(page, "Keep change").click();
+  await click(button(page, "Keep change"));
   await sees(page.getByRole("region", { name: "Change on trial" }), "The server does not answer.");
   await countsDown();
   await page.unroute("**/confirm");
-  await button(page, "Keep change").click();
+  await click(button(page, "Keep change"));
   await sees(page, "Change confirmed");
   assert.deepEqual((await api<{ spec: object }>("GET", `${interfaces}/dmz`)).spec, {});
 });

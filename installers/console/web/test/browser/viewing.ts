@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { api, button, eventually, field, link, sees, signIn, tokens, visit } from "./site";
+import { api, button, click, eventually, field, link, sees, signIn, tokens, visit } from "./site";
 
 visit("markup in an object's fields stays text on every page", async (page) => {
   const markup = `<img id=planted src=x onerror=alert(1)>"'><b id=planted>&amp;`;
@@ -20,13 +20,13 @@ visit("markup in an object's fields stays text on every page", async (page) => {
   await page.goto("/console/#/clusterroles.rbac.authorization.k8s.io");
   await field(page, "Filter").fill("planted");
   await staysText(page.getByRole("table"));
-  await link(page.getByRole("table"), name).click();
+  await click(link(page.getByRole("table"), name));
   for (const card of ["Settings", "Metadata", "Events"]) await staysText(page.getByRole("region", { name: card }));
-  await link(page, "YAML").click();
+  await click(link(page, "YAML"));
   await staysText(page.locator(".code"));
-  await link(page, "History").click();
+  await click(link(page, "History"));
   await staysText(page.getByRole("insertion"));
-  await link(page, "Edit").click();
+  await click(link(page, "Edit"));
   assert.equal(await field(page, "API groups 1").inputValue(), markup);
   await staysText();
 });
@@ -40,22 +40,22 @@ visit("secrets stay hidden until asked for", async (page) => {
   };
   await signIn(page, tokens.admin, "#/secrets/default/wifi");
   await hidden();
-  await button(page, "Show secrets").click();
+  await click(button(page, "Show secrets"));
   await sees(page, /^hunter2$/);
-  await link(page, "YAML").click();
+  await click(link(page, "YAML"));
   await hidden(page.locator(".code"));
-  await link(page, "History").click();
+  await click(link(page, "History"));
   await hidden(page.getByRole("insertion"));
 
-  await link(page, "Edit").click();
+  await click(link(page, "Edit"));
   assert.doesNotMatch(await field(page, "Data value 1").inputValue(), /hunter/);
-  await button(page, "Show secrets").click();
+  await click(button(page, "Show secrets"));
   await eventually(async () => assert.equal(await field(page, "Data value 1").inputValue(), "hunter2"));
   await field(page, "Data value 1").fill("hunter3 ü");
-  await button(page, "Review").click();
+  await click(button(page, "Review"));
   await sees(page.getByRole("insertion"), "(changed)");
   await hidden();
-  await button(page, "Save").click();
+  await click(button(page, "Save"));
   await link(page, "Edit").waitFor();
   type Secret = { metadata: { annotations: object }; data: { pin: string } };
   const { metadata, data } = await api<Secret>("GET", "/api/v1/namespaces/default/secrets/wifi");
@@ -71,20 +71,20 @@ visit("a list of 10,000 is filtered, sorted and kept live, on a phone", async (p
   await field(page, "Namespace").selectOption("many");
   await button(page, "Menu").click();
   await field(page, "Find a kind").fill("cm");
-  await link(page, "ConfigMaps").click();
+  await click(link(page, "ConfigMaps"));
   await sees(page, /^Live$/);
   await field(page, "Filter").fill("item-");
   await sees(page, /^10,000 /);
   await button(page, "Next").click();
   await firstRowIs("item-50");
-  await button(page, "Name").click();
+  await click(button(page, "Name"));
   await firstRowIs("item-9999");
 
   await api("POST", configMaps, { metadata: { name: "item-10000", labels: { rack: "b" } } });
   await firstRowIs("item-10000");
   await field(page, "Filter").fill("rack=b");
   await sees(page, /^1 of 10,00/);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "the page scrolls sideways");
   await api("DELETE", `${configMaps}/item-10000`);
   await sees(page, "Nothing matches the filter.");
 });
