@@ -159,3 +159,19 @@ func TestTrial_NeitherStoresNorServesAnObjectsText(t *testing.T) {
 		}
 	})
 }
+
+func TestChangeSet_CannotBeUsedToFloodTheAuditLog(t *testing.T) {
+	const sent = 300
+	s := onBolt(t)
+	s.cfg.Audit.Path = filepath.Join(t.TempDir(), "audit.log")
+	bob := s.start().as("bob")
+	for range sent {
+		bob.post(changeset.Path, "{}").refused(422)
+	}
+	s.server.Stop()
+	log, err := os.ReadFile(s.cfg.Audit.Path)
+	s.must(err)
+	if n := strings.Count(string(log), `"username":"bob"`); n == 0 || n >= sent {
+		t.Errorf("the log has %d of %d requests that needed no right, want them rationed", n, sent)
+	}
+}

@@ -209,7 +209,7 @@ func TestChangeSet_CountsAgainstQuotas(t *testing.T) {
 
 func TestChangeSet_GrantsANameToOneOfItsDefinitions(t *testing.T) {
 	onBoth(t, func(s *site) {
-		s.commit(definition("carts", "Cart"), definition("trolleys", "Cart")).ok()
+		s.commit(definition("carts"), definition("trolleys")).ok()
 		const definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
 		s.get(definitions+"carts.shop.test").has("status.acceptedNames.kind", "Cart")
 		s.get(definitions+"trolleys.shop.test").has("status.acceptedNames.kind", "")

@@ -247,10 +247,11 @@ func quota(name, hard string) string {
 	return apply("v1", "ResourceQuota", name, "spec: {hard: {"+hard+"}}")
 }
 
-func definition(plural, kind string) string {
+// definition is of the kind Cart.
+func definition(plural string) string {
 	return apply("apiextensions.k8s.io/v1", "CustomResourceDefinition", plural+".shop.test", fmt.Sprintf(`spec: {
-		group: shop.test, scope: Namespaced, names: {plural: %s, kind: %s}, versions: [{name: v1, served: true, storage: true,
-		subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`, plural, kind))
+		group: shop.test, scope: Namespaced, names: {plural: %s, kind: Cart}, versions: [{name: v1, served: true, storage: true,
+		subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`, plural))
 }
 
 func (r reply) ok() reply {

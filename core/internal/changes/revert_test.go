@@ -103,7 +103,7 @@ func TestRevert_FitsHoweverStatusHasGrown(t *testing.T) {
 
 func TestRevert_IsNotStarvedByStatusWrites(t *testing.T) {
 	s := onBolt(t).start()
-	s.commit(definition("carts", "Cart")).ok()
+	s.commit(definition("carts")).ok()
 	const busy = "/apis/shop.test/v1/namespaces/default/carts/busy"
 	var operations []string
 	for i := range 40 {

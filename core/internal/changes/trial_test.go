@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/internal/changeset"
 )
 
@@ -60,7 +61,7 @@ func TestTrial_EndsOneWayWhenBothAreAskedAtOnce(t *testing.T) {
 func TestTrial_LocksWhatItHasChanged(t *testing.T) {
 	onBoth(t, func(s *site) {
 		const carts = "/apis/shop.test/v1/namespaces/home/carts"
-		s.commit(definition("carts", "Cart"), apply("v1", "Namespace", "home", ""), configMap("a", "1"), configMap("gone", "1"), configMap("same", "1")).ok()
+		s.commit(definition("carts"), apply("v1", "Namespace", "home", ""), configMap("a", "1"), configMap("gone", "1"), configMap("same", "1")).ok()
 		s.commit(apply("shop.test/v1", "Cart", "c, namespace: home", "")).ok()
 		s.try("t", configMap("a", "2"), remove("v1", "ConfigMap", "gone"), configMap("same", "1"), lamp("mast", 1),
 			remove("shop.test/v1", "Cart", "c, namespace: home"), apply("v1", "Namespace", "new", "")).ok()
@@ -86,6 +87,27 @@ func TestTrial_LocksWhatItHasChanged(t *testing.T) {
 		s.patch("/api/v1/namespaces/home", "{metadata: {labels: {a: b}}}").ok()
 		s.awaitLit("mast", "1")
 	})
+}
+
+func TestTrial_OnlyDelaysTheServersOwnWrites(t *testing.T) {
+	s := onBolt(t).start()
+	asking := func(name string) string {
+		return configMap(name+", annotations: {service.beta.openshift.io/inject-cabundle: 'true'}", "1")
+	}
+	filled := func(name string) func() error {
+		return func() error {
+			if r := s.get(configMaps + "/" + name); !strings.Contains(r.field("data"), "CERTIFICATE") {
+				return fmt.Errorf("no CA in %s", r.body)
+			}
+			return nil
+		}
+	}
+	s.try("t", asking("tried")).ok()
+	s.commit(asking("later")).ok()
+	coretest.Eventually(t, filled("later"))
+	s.get(configMaps+"/tried").has("data", `{"v":"1"}`)
+	s.confirm("t").ok()
+	coretest.Eventually(t, filled("tried"))
 }
 
 func TestTrial_LocksOnEveryReplica(t *testing.T) {
@@ -128,7 +150,7 @@ func TestTrial_RefusesWhatCannotBeTakenBack(t *testing.T) {
 			apply("v1", "ServiceAccount", "a", ""):                                "credential",
 			token:                                                                 "credential",
 			apply("coordination.k8s.io/v1", "Lease", "l", ""):                     "renewed",
-			definition("carts", "Cart"):                                           "definition",
+			definition("carts"):                                           "definition",
 			remove("v1", "Namespace", "home"):                                     "namespace",
 			remove("boat.test/v1", "Lamp", "mast"):                                "finalizers",
 			remove("v1", "ConfigMap", "held"):                                     "finalizers",
@@ -188,7 +210,7 @@ func TestTrial_GoesOnOnceReady(t *testing.T) {
 		s.post(changeset.Path, setOf("alone", "readyWithin: 1h", lamp("a", 1), configMap("a", "1"))).ok()
 		s.awaitPhase("alone", changeset.Confirmed).has("status.reason", "Ready")
 
-		s.commit(definition("carts", "Cart")).ok()
+		s.commit(definition("carts")).ok()
 		s.post(changeset.Path, setOf("both", "readyWithin: 1h, confirmWithin: 1h", apply("shop.test/v1", "Cart", "c", ""))).ok().
 			has("status.awaiting", `["Ready","Confirmation"]`)
 		s.patch("/apis/shop.test/v1/namespaces/default/carts/c/status", "{status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}}").ok()
