@@ -150,6 +150,27 @@ func TestHistory_OutlastsARotationAndIsEncrypted(t *testing.T) {
 	})
 }
 
+func TestHistory_WaitsForAMissingKeyFile(t *testing.T) {
+	v := newVault(t, false)
+	s := v.start()
+	v.setSecret(s, "pin", "hunter1")
+	v.setSecret(s, "pin", "hunter2")
+	s.Stop()
+	v.ok(nil, os.Rename(v.keyFile(), v.keyFile()+".away"))
+
+	const path = namespacesPath + "/default/configmaps/plain"
+	s = v.start()
+	post(t, s, namespacesPath+"/default/configmaps", `{"metadata":{"name":"plain"}}`, nil)
+	v.ok(nil, s.Client().Call(t.Context(), http.MethodDelete, path, nil, nil))
+	v.refused(s.Client().Call(t.Context(), http.MethodGet, path+"?history=true", nil, nil), "is missing")
+	s.Stop()
+
+	v.ok(nil, os.Rename(v.keyFile()+".away", v.keyFile()))
+	s = v.start()
+	v.wantPins(s, "2 1")
+	v.ok(nil, s.Client().Call(t.Context(), http.MethodGet, path+"?history=true", nil, nil))
+}
+
 func TestHistory_IsInABackup(t *testing.T) {
 	v := newVault(t, false)
 	s := v.start()

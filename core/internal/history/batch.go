@@ -13,10 +13,10 @@ import (
 const (
 	batchBytes = 768 << 10
 	batchHomes = 24
-	// segmentBytes is twice what DEFLATE looks back over, so more would gain little.
-	segmentBytes = 64 << 10
+	// segmentBytes is what DEFLATE looks back over, so more would gain little.
+	segmentBytes = 32 << 10
 	// A shelf's newest segment is added to while it has less than openBytes.
-	openBytes = 16 << 10
+	openBytes = 8 << 10
 )
 
 // batch is the revisions that a stretch of the log has ended.
@@ -91,8 +91,8 @@ func (k *Keeper) extend(s shelf, newest *store.Record, entries []entry, p *packe
 	var previous store.Key
 	if newest != nil {
 		previous = newest.Key
-		if open, ok := parseSegment(newest.Body); ok && open.length < openBytes && fitting(entries, segmentBytes-openBytes) > 0 {
-			n := fitting(entries, segmentBytes-openBytes)
+		n := fitting(entries, segmentBytes-openBytes)
+		if open, ok := parseSegment(newest.Body); ok && open.length < openBytes && n > 0 {
 			value := p.pack(append(open.entries(), entries[:n]...))
 			ops = append(ops, store.Op{Action: store.Put, Key: newest.Key, If: newest.Version, Value: value})
 			entries, growth = entries[n:], cost(&value)-cost(&newest.Value)

@@ -18,8 +18,7 @@ type cursor struct {
 	version store.Version // of its record
 }
 
-// cursorKey lies apart from the segments, since bbolt rewrites a record's neighbours with it.
-func cursorKey() store.Key { return store.Key{Collection: "server:archived", ID: "history"} }
+func cursorKey() store.Key { return store.Key{Collection: "server:history", ID: "cursor"} }
 
 // cursorAt returns the cursor as of a version, or the latest at zero.
 func (k *Keeper) cursorAt(ctx context.Context, at store.Version) (cursor, error) {

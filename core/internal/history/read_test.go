@@ -90,15 +90,26 @@ func TestRead_BlamesNobodyForADeletionWithoutAReceipt(t *testing.T) {
 	})
 }
 
-func TestRead_GoesOnAfterARevertedDeletion(t *testing.T) {
+func TestRead_ShowsARevertAsTheNextVersion(t *testing.T) {
 	test(t, setup{}, func(e *env) {
+		key := e.lamp("a/x").Key()
+		revert := func(change func()) {
+			before, err := e.Store.Get(e.Context(), key)
+			e.Must(err)
+			change()
+			op := store.Op{Action: store.Put, Key: key, Value: before.Value}
+			replaced, err := e.Store.Get(e.Context(), key)
+			if err == nil {
+				op.If = replaced.Version
+			}
+			e.Registry.Sign(e.signedIn(), &op.Value, replaced)
+			e.ok(e.Store.Commit(e.Context(), []store.Op{op}))
+		}
 		e.set("a/x", "on")
-		before, err := e.Store.Get(e.Context(), e.lamp("a/x").Key())
-		e.Must(err)
-		e.remove("a/x")
-		e.Registry.Sign(e.Context(), &before.Value, nil)
-		e.ok(e.Store.Commit(e.Context(), []store.Op{{Action: store.Put, Key: before.Key, Value: before.Value}}))
-		e.wantKept("a/x", "3:system:apiserver:on 2:ann:Delete 1:ann:on")
+		revert(func() { e.set("a/x", "off") })
+		revert(func() { e.remove("a/x") })
+		revert(func() { e.remove("a/x"); e.set("a/x", "usurper") })
+		e.wantKept("a/x", "7:ann:on 6:ann:Delete 5:ann:on 4:ann:Delete 3:ann:on 2:ann:off 1:ann:on")
 	})
 }
 

@@ -15,7 +15,9 @@ import (
 )
 
 const (
-	segments   = "server:history"
+	// segments sorts after the server's busy records, since bbolt rewrites a record's
+	// neighbours with it, and a small one shares a page with the large ones before it.
+	segments   = "server:versions"
 	namespaces = "namespaces"
 )
 

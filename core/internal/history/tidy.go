@@ -174,7 +174,7 @@ func (k *Keeper) carryOut(ctx context.Context, all inventory) error {
 	all = slices.DeleteFunc(slices.Clone(all), func(s *stock) bool { return s.op.Action == store.Check })
 	for len(all) > 0 {
 		var ops []store.Op
-		for size := 0; len(all) > 0 && len(ops) < store.MaxOps/4 && (size == 0 || size+all[0].size <= segmentBytes); all = all[1:] {
+		for size := 0; len(all) > 0 && len(ops) < store.MaxOps/4 && (size == 0 || size+all[0].size <= 4*segmentBytes); all = all[1:] {
 			ops, size = append(ops, all[0].op), size+all[0].size
 		}
 		if _, err := k.cfg.Store.Commit(store.WithReserve(ctx), ops); err != nil {
