@@ -55,7 +55,7 @@ test("a merge keeps both sides' changes, and mine where they clash", () => {
 });
 
 test("a fault is placed as deep as the object goes", () => {
-  const object = { data: { a: "", "a.b": "" }, spec: { ports: [{}] } };
+  const object = { metadata: {}, data: { a: "", "a.b": "" }, spec: { ports: [{}] } };
   const schema: Schema = { properties: { spec: { properties: { tls: {}, ports: { items: { properties: { name: {} } } } } } } };
   for (const [field, path] of Object.entries({
     "data[a.b]": ["data", "a.b"],
@@ -64,6 +64,7 @@ test("a fault is placed as deep as the object goes", () => {
     "spec.ports[0].name": ["spec", "ports", 0, "name"],
     "spec.ports[7]": ["spec", "ports"],
     "spec.tls.key": ["spec", "tls"],
+    "metadata.name": ["metadata", "name"],
     "<nil>": [],
   })) {
     assert.deepEqual(locate(field, object, schema), path, field);

@@ -52,7 +52,7 @@ function Editing({ kind, schema, page, back, first, resumed }: Props & { first: 
   if (answer) {
     return (
       <>
-        <Notice tone="good">The server keeps no {kind.title}. This is its answer.</Notice>
+        <Notice tone="good">Done. This is the server’s answer.</Notice>
         <div class="code">
           <pre>{toYaml(mask(readable(answer), secrecy))}</pre>
         </div>

@@ -1,6 +1,6 @@
 import { call, hasCode, query, read, send, warningsOf } from "../api/http";
 import { type Kind, pathOf } from "../api/kinds";
-import { beginTrial } from "../api/trials";
+import { beginTrial, changeSets } from "../api/trials";
 import { equal, type JsonObject, type Path } from "../model/json";
 import { merge } from "../model/merge";
 import { type ApiObject, contentOf, replacing, textAt } from "../model/object";
@@ -46,7 +46,8 @@ export async function preview(kind: Kind, change: Change): Promise<{ tried: Reba
     const tried = await rebase(kind, change);
     try {
       const response = await write(kind, tried, "All");
-      return { tried, result: { ...tried, outcome: await read(response), warnings: warningsOf(response) } };
+      const outcome = kind === changeSets() ? tried.content : await read<JsonObject>(response); // operations are never sent back
+      return { tried, result: { ...tried, outcome, warnings: warningsOf(response) } };
     } catch (error) {
       if (hasCode(error, 400) && /does not support dry runs/.test(error.message)) {
         return { tried, result: { ...tried, outcome: tried.content, warnings: ["The server cannot check this kind before it is saved."] } };

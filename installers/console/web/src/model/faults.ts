@@ -1,5 +1,5 @@
 import { at, child, type Json, type JsonObject, keysOf, type Path } from "./json";
-import { type Schema, schemaAt } from "./schema";
+import { fieldNames, type Schema, schemaAt } from "./schema";
 
 export type Cause = { reason?: string; field?: string; message?: string };
 
@@ -13,7 +13,7 @@ export function locate(field: string, object: JsonObject, schema: Schema): Path 
   for (let rest = `.${field}`; rest !== "" && value !== undefined; ) {
     const keys: (string | number)[] = Array.isArray(value)
       ? [...value.keys()]
-      : [...keysOf(value), ...Object.keys(schemaAt(schema, path).properties ?? {})];
+      : [...keysOf(value), ...(path.join() === "metadata" ? ["name", "namespace"] : fieldNames(schemaAt(schema, path)))];
     const [step] = keys
       .flatMap((key) => [`.${key}`, `[${key}]`].map((text) => ({ key, text })))
       .filter(({ text }) => rest.startsWith(text) && /^([.[]|$)/.test(rest.slice(text.length)))
@@ -28,7 +28,9 @@ export function locate(field: string, object: JsonObject, schema: Schema): Path 
 
 export function faultsOf(causes: Cause[], object: JsonObject, schema: Schema): Fault[] {
   return causes.map((cause) => {
-    const field = (cause.field ?? "").replace(/^spec\.operations\[0\](\.\w+\.?)?/, ""); // as a change set words it
+    const named = cause.field ?? "";
+    // A trial's change set names the field from its own root.
+    const field = object.kind === "ChangeSet" ? named : named.replace(/^spec\.operations\[0\](\.\w+\.?)?/, "");
     const path = locate(field, object, schema);
     return { path, field, message: (cause.message ?? "").replace(`${field} in body `, ""), value: at(object, path) };
   });
