@@ -12,16 +12,14 @@ import (
 )
 
 func confirmCommand() *cobra.Command {
-	return endCommand("confirm", "Keep the change set NAME that is on trial, or your only one", followTrial)
+	return endCommand("confirm", "Keep the change set NAME that is on trial, or your only one")
 }
 
 func revertCommand() *cobra.Command {
-	return endCommand("revert", "Take back now the change set NAME that is on trial, or your only one", func(cmd *cobra.Command, _ *client.Client, set changes.Set) error {
-		return printEnd(cmd, set, set.Status.Phase == changes.Reverted)
-	})
+	return endCommand("revert", "Take back now the change set NAME that is on trial, or your only one")
 }
 
-func endCommand(verb, short string, report func(*cobra.Command, *client.Client, changes.Set) error) *cobra.Command {
+func endCommand(verb, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " [NAME]", Short: short}
 	var flags client.Flags
 	flags.Register(cmd.Flags())
@@ -43,7 +41,7 @@ func endCommand(verb, short string, report func(*cobra.Command, *client.Client, 
 		if err != nil {
 			return failSet(cmd, err)
 		}
-		return report(cmd, c, set)
+		return printEnd(cmd, set)
 	}
 	return cmd
 }
@@ -63,16 +61,14 @@ func followTrial(cmd *cobra.Command, c *client.Client, set changes.Set) (err err
 	case changes.OnTrial:
 		_, err = fmt.Fprintf(out, "change set %s is on trial, and is reverted in %s unless you run: outrigger confirm %[1]s\n", name, set.Status.Left())
 		return err
+	case changes.Confirmed:
+		return printEnd(cmd, set)
 	}
-	return printEnd(cmd, set, set.Status.Phase == changes.Confirmed)
+	fail(cmd.ErrOrStderr(), fmt.Errorf("change set %s %s", name, set.Status.Summary()))
+	return exitError(exitReverted)
 }
 
-func printEnd(cmd *cobra.Command, set changes.Set, asWanted bool) error {
-	text := fmt.Sprintf("change set %s %s", plain.Line(set.Name), set.Status.Summary())
-	if !asWanted {
-		fail(cmd.ErrOrStderr(), errors.New(text))
-		return exitError(exitReverted)
-	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
+func printEnd(cmd *cobra.Command, set changes.Set) error {
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), "change set", plain.Line(set.Name), set.Status.Summary())
 	return err
 }

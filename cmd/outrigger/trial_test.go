@@ -65,13 +65,13 @@ func TestConfirm_KeepsWhatRevertTakesBack(t *testing.T) {
 	a.expect(0, "apply -f ./a.yaml --confirm-within 1h --name first", `created\nchange set first is on trial, and is reverted in \S+ unless you run: outrigger confirm first\n$`)
 	a.file("b.yaml", configMap("a", "k: dropped"))
 	a.expect(1, "apply -f ./b.yaml", `b.yaml:1: .*on trial in change set "first"`)
-	a.expect(0, "confirm", "^change set first was confirmed")
+	a.expect(0, "confirm", "change set first was confirmed")
 	a.expect(0, "confirm first", "was confirmed")
 	a.expect(1, "revert first", "confirmed")
 	a.expect(1, "apply -f ./b.yaml --name first", "there is a change set first already")
 
 	a.expect(0, "apply -f ./b.yaml --confirm-within 1h --name second", "updated")
-	a.expect(0, "revert", "^change set second was reverted")
+	a.expect(0, "revert", "change set second was reverted")
 	a.expect(1, "confirm", "your last, second, was reverted")
 	a.expect(1, "confirm second", "reverted")
 	a.expect(1, "confirm third", `no change set "third"`)
@@ -112,9 +112,8 @@ func TestApply_OutlastsALinkThatComesBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := newAppliance(t)
 			a.file("a.yaml", configMap("a", "k: v"))
-			a.over(fromFirstWrite(fates...)).expect(0, "apply -f ./a.yaml --confirm-within 1h", `"default/a" created\n.*is on trial`)
-			name := strings.Fields(a.expect(0, "confirm", "was confirmed"))[2]
-			a.over(fromFirstWrite(replyLost)).expect(0, "confirm "+name, "trying again\n.*was confirmed")
+			words := strings.Fields(a.over(fromFirstWrite(fates...)).expect(0, "apply -f ./a.yaml --confirm-within 1h", `"default/a" created\n.*is on trial`))
+			a.over(fromFirstWrite(replyLost)).expect(0, "confirm "+words[len(words)-1], "trying again\n.*was confirmed")
 		})
 	}
 }

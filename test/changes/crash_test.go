@@ -89,7 +89,7 @@ func (s *site) wholeSets(from string) (values []string) {
 	s.t.Helper()
 	for events := range slices.Chunk(s.mark("after-"+strings.TrimPrefix(from, "resourceVersion="), s.configMaps().Watch(from)), setSize) {
 		first, last := events[0], events[len(events)-1]
-		// Each transaction has 128 versions to itself, and starts at the first.
+		// Each transaction has 128 versions to itself.
 		if len(events) != setSize || last.version-first.version >= 128 {
 			s.t.Fatalf("a watcher saw %v, want %d events of one transaction", events, setSize)
 		}

@@ -34,7 +34,7 @@ func (s Status) PrintResults(p diff.Printer) error {
 		case r.Withheld == "TooLarge":
 			outcome += " (too large to show)"
 		}
-		if _, err := fmt.Fprintln(p.Out, plain.Line(r.Reference.String()+" "+outcome)); err != nil {
+		if _, err := fmt.Fprintln(p.Out, plain.Line(r.String()+" "+outcome)); err != nil {
 			return err
 		}
 		if r.Outcome == "Deleting" {

@@ -69,9 +69,9 @@ func lastEdit(reach [][]int, d, n int) (x int, mark byte) {
 }
 
 func retrace(a, b []string, reach [][]int, n int) (lines []line) {
-	for d := len(reach) - 1; d >= 0; d-- {
+	for d, ends := range slices.Backward(reach) {
 		x, mark := lastEdit(reach, d, n)
-		for _, text := range slices.Backward(a[x:reach[d][n]]) {
+		for _, text := range slices.Backward(a[x:ends[n]]) {
 			lines = append(lines, line{kept, text})
 		}
 		switch mark {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -93,8 +94,8 @@ func (c *converter) merge(into map[string]any, key *yaml.Node, value any) {
 	if !several {
 		sources = []any{value}
 	}
-	for i := len(sources) - 1; i >= 0; i-- {
-		source, ok := sources[i].(map[string]any)
+	for _, item := range slices.Backward(sources) {
+		source, ok := item.(map[string]any)
 		if !ok {
 			c.fault(key, "<< takes a mapping, or a list of them")
 		}
