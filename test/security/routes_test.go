@@ -14,13 +14,14 @@ import (
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/console"
 	"github.com/outrigger-project/outrigger/installers/search"
 )
 
 // What is open is listed here, as "METHOD PATH". Whatever else the server has must
 // refuse, so a new route fails this test until someone decides that it is public.
 const (
-	openToAnyone = `^((GET|HEAD) /(version|(healthz|livez|readyz)(/.*)?)?|\w+ /swaggerapi/|\w+ /login/.*)$`
+	openToAnyone = `^((GET|HEAD) /(version|(healthz|livez|readyz)(/.*)?)?|\w+ /swaggerapi/|\w+ /login/.*|\w+ /console(/.*)?)$`
 	openToUsers  = `^((GET|HEAD) /(api(/[^/]*/?)?|apis(/[^/]*){0,2}/?|openapi/.*)|POST /apis/auth\w+\.k8s\.io/v1/selfsubject\w*reviews)$`
 )
 
@@ -60,7 +61,8 @@ func TestRoutes_RefuseAllButTheAdministratorUnlessListed(t *testing.T) {
 	s := start(t, core.Config{
 		PluginDir: plugins, Metrics: core.MetricsConfig{Profiling: true},
 		Installers:            append(routes(installers.Route{Path: "/private/", Handler: saying("private")}), search.New(search.Config{})),
-		UnprotectedInstallers: routes(installers.Route{Path: "/login/", Handler: saying("public")}),
+		UnprotectedInstallers: append(routes(installers.Route{Path: "/login/", Handler: saying("public")}), console.New()),
+		Console:               core.ConsoleConfig{URL: console.Path},
 	})
 	paths := everyPath(s)
 	for _, part := range []string{"/widgets/x/scale", "/memos", "/peers/x/proxy", "/proxying/x/proxy", "/serviceaccounts/x/token", "/metrics", "/debug/pprof/trace", "/controllers"} {
