@@ -80,7 +80,7 @@ func TestConsoleConfig_TakesOnlyWhatABrowserCanFollow(t *testing.T) {
 	for url, ok := range map[string]bool{
 		"https://console.example.com": true, "http://192.0.2.1:8080/ui?a=b": true, "/ui/": true,
 		"console.example.com": false, "//console.example.com": false, "/": false, "/?a": false, `/\example.com`: false, "https://": false,
-		"javascript:alert(1)": false, "https://ann:secret@example.com": false, " https://example.com": false, "/ui\n": false,
+		"javascript:alert(1)": false, "https://ann:secret@example.com": false, "/my ui": false, "/ui\n": false,
 	} {
 		if _, err := (core.Config{DataDir: "data", Console: core.ConsoleConfig{URL: url}}).Complete(); (err == nil) != ok {
 			t.Errorf("Complete with %q = %v", url, err)
