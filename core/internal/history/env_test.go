@@ -190,6 +190,6 @@ func (e *env) stock() inventory {
 }
 
 // run starts the Keeper, and lets no time pass.
-func (e *env) run() { e.Start(e.Keeper.Run) }
+func (e *env) run() { e.Start(e.Run) }
 
 func (e *env) catchUp() { e.Pass(time.Duration(0)) }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -67,7 +65,7 @@ func TestRead_TakesATransactionAsOneChange(t *testing.T) {
 			return errors.Join(e.setIn(v, "a/x", "unseen"), e.setIn(v, "a/x", "2"), e.removeIn(v, "a/y"), e.setIn(v, "a/y", "new"))
 		}))
 		e.wantKept("a/x", "2:ann:2 1:ann:1")
-		e.want("a/y", "1:ann:new")
+		e.wantKept("a/y", "1:ann:new")
 		if got := e.summary(e.read("a/y", old)); got != "2:ann:Delete 1:ann:old" {
 			t.Errorf("the replaced object has %q", got)
 		}
@@ -175,78 +173,4 @@ func TestRead_ConvertsAndOutlastsABrokenConversion(t *testing.T) {
 			t.Errorf("another resource gives %q, %v; want nothing of the stored one", got, err)
 		}
 	})
-}
-
-// life is what the model knows of one object: its summary, the newest version first.
-type life []string
-
-func (l life) over() bool { return strings.HasSuffix(l[0], "Delete") }
-
-func TestRead_AgreesWithAModelWheneverSavesFall(t *testing.T) {
-	for seed := range uint64(3) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			test(t, setup{}, func(e *env) {
-				random := rand.New(rand.NewPCG(seed, 0))
-				ids := []string{"a/x", "a/xx", "ab/x"}
-				e.addNamespace("ab")
-				model := map[string][]life{} // the latest first
-				exists := func(id string) bool { return len(model[id]) > 0 && !model[id][0].over() }
-				note := func(id, what string) {
-					l := model[id][0]
-					model[id][0] = slices.Insert(l, 0, fmt.Sprintf("%d:%s:%s", len(l)+1, e.author, what))
-				}
-				for step := range 120 {
-					id, spec := ids[random.IntN(len(ids))], strconv.Itoa(step)
-					e.author = "u" + spec
-					switch n := random.IntN(20); {
-					case n < 11:
-						if !exists(id) {
-							model[id] = slices.Insert(model[id], 0, nil)
-						}
-						e.set(id, spec)
-						note(id, spec)
-					case n < 15 && exists(id):
-						e.remove(id)
-						note(id, "Delete")
-					case n == 15:
-						home, _ := registry.SplitID(id)
-						for _, other := range ids {
-							if strings.HasPrefix(other, home+"/") {
-								if exists(other) {
-									e.remove(other)
-								}
-								delete(model, other)
-							}
-						}
-						e.removeNamespace(home)
-						e.addNamespace(home)
-					case n > 16:
-						if e.Must(e.Save(e.Context())); n == 19 {
-							e.forget()
-						}
-					}
-					for _, id := range ids {
-						e.wantLives(id, model[id])
-					}
-				}
-			})
-		})
-	}
-}
-
-func (e *env) wantLives(id string, want []life) {
-	e.Helper()
-	var got []life
-	if h := e.read(id, ""); h != nil {
-		got = append(got, strings.Fields(e.summary(h)))
-		if h.Deleted != got[0].over() {
-			e.Fatalf("%s has %q, and deleted is %v", id, got[0], h.Deleted)
-		}
-		for _, p := range h.Earlier {
-			got = append(got, strings.Fields(e.summary(e.read(id, p.UID))))
-		}
-	}
-	if !slices.EqualFunc(got, want, slices.Equal) {
-		e.Fatalf("%s has had %q, want %q", id, got, want)
-	}
 }

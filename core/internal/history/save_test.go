@@ -40,8 +40,8 @@ func TestRun_SavesOnceAfterADelayAndThenWritesNothing(t *testing.T) {
 func TestRun_WritesNothingForWhatEndsNoRevision(t *testing.T) {
 	test(t, setup{}, func(e *env) {
 		e.WantIdle(e.run)
-		e.set("a/x", "1")
-		e.edit("a/x", func(obj *unstructured.Unstructured) { obj.Object["status"] = "fine" })
+		e.set("a/new", "1")
+		e.edit("a/new", func(obj *unstructured.Unstructured) { obj.Object["status"] = "fine" })
 		lease := e.Create(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: a, name: l}}`)
 		e.Must(e.Edit(lease, func(obj *unstructured.Unstructured) { obj.SetLabels(map[string]string{"k": "v"}) }))
 		e.Delete(lease, "")
