@@ -131,6 +131,7 @@ func call[T any](ctx context.Context, c *Client, repeatable bool, try attempt[T]
 	if !repeatable {
 		wait = Timeout
 	}
+	var failure error
 	for {
 		t := c.current()
 		var reached peer.Peer
@@ -151,8 +152,11 @@ func call[T any](ctx context.Context, c *Client, repeatable bool, try attempt[T]
 		if !repeatable && reached.Addr != nil && !refused(err) {
 			return reply, c.blame(store.ErrUnconfirmed, t, err)
 		}
+		if failure == nil || !late || time.Until(deadline) > 0 { // an attempt that the deadline cut short says least
+			failure = c.blame(store.ErrUnavailable, t, err)
+		}
 		if time.Until(deadline) < 4*pause {
-			return reply, c.blame(store.ErrUnavailable, t, err)
+			return reply, failure
 		}
 		if late {
 			wait += patience / 2 // the member may only be slow
