@@ -55,13 +55,20 @@ func lockDataDir(dir string) (io.Closer, error) {
 	for start := time.Now(); ; time.Sleep(lockTime / 30) {
 		switch err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); { //nolint:gosec // a descriptor fits
 		case err == nil:
-			return lock, nil
+			return dirLock{lock}, nil
 		case !errors.Is(err, syscall.EWOULDBLOCK):
 			return nil, errors.Join(fmt.Errorf("lock %s: %w", dir, err), lock.Close())
 		case time.Since(start) > lockTime:
 			return nil, errors.Join(errInUse, lock.Close())
 		}
 	}
+}
+
+type dirLock struct{ dir *os.File }
+
+// Close unlocks first, since a process that is being started shares the descriptor until its exec.
+func (l dirLock) Close() error {
+	return errors.Join(syscall.Flock(int(l.dir.Fd()), syscall.LOCK_UN), l.dir.Close()) //nolint:gosec // a descriptor fits
 }
 
 func holds(dir, name string) bool {
