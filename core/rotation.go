@@ -71,7 +71,7 @@ func (s *Server) serveCertificateCommands(socket *admin.Server) {
 	rotateCA.Serve(socket, func(ctx context.Context, args rotationArguments) (none struct{}, err error) {
 		switch args.CA {
 		case ServingCA, ClientCA:
-			err = s.rotateOwnCA(string(args.CA), args.Step)
+			err = s.rotateOwnCA(ctx, string(args.CA), args.Step)
 		case ServiceCA:
 			err = s.certificates.serviceCA.Rotate(ctx, args.Step)
 		default:
@@ -100,11 +100,16 @@ func statusOf(name CA, ids []string) CAStatus {
 }
 
 // rotateOwnCA takes a step for a CA of which each replica has its own copy.
-func (s *Server) rotateOwnCA(name string, step pki.Step) error {
+func (s *Server) rotateOwnCA(ctx context.Context, name string, step pki.Step) error {
 	s.certificates.rotating.Lock()
 	defer s.certificates.rotating.Unlock()
 	if err := s.checkStepOnReplica(name, step); err != nil {
 		return err
+	}
+	if name == pki.Client { // the step may replace the administrator's key
+		if err := s.identities.users.RecordAdmin(ctx); err != nil {
+			return err
+		}
 	}
 	err := s.keys.Rotate(name, step) // it may be in force despite an error
 	if s.agreement != nil {

@@ -27,6 +27,14 @@ func (d *Directory) tidy(ctx context.Context) error {
 	return errors.Join(d.writeRevoked(), d.keepAdmin(ctx), d.revokeAgain(ctx))
 }
 
+// RecordAdmin returns once the administrator's present key is on record, so that it goes
+// on working when another takes its place.
+func (d *Directory) RecordAdmin(ctx context.Context) error {
+	d.tidying.Lock()
+	defer d.tidying.Unlock()
+	return d.keepAdmin(store.WithReserve(ctx))
+}
+
 func (d *Directory) isRevoked(key keyID) bool {
 	d.mu.RLock()
 	defer d.mu.RUnlock()

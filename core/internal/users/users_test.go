@@ -147,6 +147,17 @@ func TestDirectory_ReplacesTheAdministratorOnEveryReplica(t *testing.T) {
 	})
 }
 
+func TestDirectory_KeepsARecordedAdministratorInForce(t *testing.T) {
+	controllertest.Test(t, func(e *controllertest.Env) {
+		s, recorded := newServer(e), certificate("admin")
+		s.admin.Store(recorded)
+		e.Must(s.RecordAdmin(e.Context()))
+		e.WantIdle(func() { e.Must(s.RecordAdmin(e.Context())) })
+		s.admin.Store(certificate("admin"))
+		s.admits(true, recorded)
+	})
+}
+
 func TestDirectory_LosesNoConcurrentAddAndHasALimit(t *testing.T) {
 	controllertest.Test(t, func(e *controllertest.Env) {
 		s := newServer(e)
