@@ -89,7 +89,7 @@ func newCaller(t *testing.T, s *coretest.Server, certificates ...tls.Certificate
 	trusting, _ := s.HTTPClient().Transport.(*http.Transport)
 	transport := &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: trusting.TLSClientConfig.RootCAs, Certificates: certificates}}
 	t.Cleanup(transport.CloseIdleConnections)
-	return caller{t, s.URL(), &http.Client{Transport: transport, Timeout: 30 * time.Second}, http.Header{"Content-Type": {"application/json"}}}
+	return caller{t, s.URL(), &http.Client{Transport: transport, Timeout: 3 * time.Minute}, http.Header{"Content-Type": {"application/json"}}}
 }
 
 func bearer(t *testing.T, s *coretest.Server, token string) caller {

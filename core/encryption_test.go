@@ -276,7 +276,7 @@ func TestEncryption_RotatesWhileReplicasServe(t *testing.T) {
 		_, err := core.NewAdmin(first.DataDir).RotateKeys(context.WithoutCancel(t.Context()), core.KeyRotation{})
 		done <- err
 	}()
-	for i := 0; len(done) == 0; i++ {
+	for i := 0; i == 0 || len(done) == 0; i++ {
 		v.setSecret(second, "busy", fmt.Sprint(i))
 		v.wantSecret(first, "busy", fmt.Sprint(i))
 		v.wantSecret(second, fmt.Sprint("s", i%20), "hunter2")

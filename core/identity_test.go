@@ -9,12 +9,14 @@ import (
 	"crypto/x509/pkix"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,6 +37,13 @@ func TestUsers_AreRevokedOnOpenConnections(t *testing.T) {
 			noError(t, err)
 			return withKubeconfig(t, b, kubeconfig)
 		}
+		coretest.Eventually(t, func() error { // the administrator is recorded in the background
+			list, err := admin.Users(t.Context())
+			if err == nil && len(list) == 0 {
+				err = errors.New("there is no user yet")
+			}
+			return err
+		})
 		bind(t, a, "view", "Group", "ops")
 		ann, bob := add("ann"), add("bob")
 		ann.gets(http.StatusOK, namespacesPath)
@@ -173,7 +182,11 @@ func TestOIDC_NamesUsersAsKubernetesDoes(t *testing.T) {
 }
 
 func TestAuthorization_ByAWebhookAlsoAnswersReviewsAndEscalation(t *testing.T) {
+	var down atomic.Bool // were it closed, another server could get its port
 	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			panic(http.ErrAbortHandler)
+		}
 		var review authorizationv1.SubjectAccessReview
 		_ = json.NewDecoder(r.Body).Decode(&review) // an empty one gets no opinion
 		fmt.Fprintf(w, `{"status":{"allowed":%t,"denied":%t,"reason":"by policy"}}`, review.Spec.User == "ann", review.Spec.User == "bob")
@@ -193,7 +206,7 @@ func TestAuthorization_ByAWebhookAlsoAnswersReviewsAndEscalation(t *testing.T) {
 	if want := (authorizationv1.SubjectAccessReviewStatus{Denied: true, Reason: "by policy"}); review.Status != want {
 		t.Errorf("review = %+v, want %+v", review.Status, want)
 	}
-	webhook.Close()
+	down.Store(true)
 	bearer(t, s, "t-di").gets(http.StatusServiceUnavailable, "/api/v1/secrets")
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,9 +68,28 @@ func TestRotation_KeepsEveryReplicaReady(t *testing.T) {
 	client := adminOf(t, all[0])
 	coretest.Eventually(t, func() error { return serve(client) })
 
+	// A replica is out of the others' sight from a step until it has told of its new keys.
+	first := core.NewAdmin(all[0].DataDir)
+	status := func(ca core.CA) core.CAStatus {
+		cas, err := first.CAs(t.Context())
+		succeed(t, err)
+		return cas[slices.IndexFunc(cas, func(s core.CAStatus) bool { return s.Name == ca })]
+	}
+	firstSeesAll := func(ca core.CA, had, lacked string) {
+		t.Helper()
+		coretest.Eventually(t, func() error {
+			count, err := all[0].ReplicasWith(ca, had, lacked)
+			if err == nil && count != len(all) {
+				err = fmt.Errorf("the first replica sees %d with the present %s key", count, ca)
+			}
+			return err
+		})
+	}
+	firstSeesAll(core.ServingCA, status(core.ServingCA).Key, "")
+
 	for ca, file := range map[core.CA]string{core.ServingCA: "ca.next.key", core.ClientCA: "client-ca.next.key"} {
-		first := core.NewAdmin(all[0].DataDir)
 		succeed(t, first.BeginRotation(t.Context(), ca))
+		keys := status(ca)
 		old := client
 		client = adminOf(t, all[0])
 		coretest.Eventually(t, func() error { return serve(client) }) // once its new key is on record
@@ -87,6 +107,7 @@ func TestRotation_KeepsEveryReplicaReady(t *testing.T) {
 			coretest.Eventually(t, func() error { return core.NewAdmin(s.DataDir).FinishRotation(t.Context(), ca) })
 			succeed(t, serve(client))
 		}
+		firstSeesAll(ca, keys.NextKey, keys.Key)
 		for _, s := range all {
 			if old.signsIn(s.URL()) == nil {
 				t.Errorf("%s still takes a client of the old %s CA", s.URL(), ca)

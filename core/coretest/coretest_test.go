@@ -1,6 +1,7 @@
 package coretest_test
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -44,11 +45,15 @@ func wantFailure(t *testing.T, want string, test func(testing.TB)) {
 func TestServer_LastsAsLongAsItsTest(t *testing.T) {
 	var server *coretest.Server
 	dataDir := t.TempDir()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
 	configMaps := func() installers.ResourceClient[corev1.ConfigMap] {
 		return installers.For[corev1.ConfigMap](server.Client(), "v1", "configmaps").In("default")
 	}
 	t.Run("first boot", func(t *testing.T) {
-		server = coretest.StartConfig(t, core.Config{DataDir: dataDir})
+		server = coretest.StartConfig(t, core.Config{DataDir: dataDir, Listener: listener})
 		if _, err := configMaps().Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kept"}}); err != nil {
 			t.Fatal(err)
 		}
@@ -61,8 +66,7 @@ func TestServer_LastsAsLongAsItsTest(t *testing.T) {
 			t.Errorf("HTTPClient gets %s, want 403", resp.Status)
 		}
 	})
-	if conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL(), "https://")); err == nil {
-		conn.Close()
+	if err := listener.Close(); !errors.Is(err, net.ErrClosed) {
 		t.Error("the server has outlived its test")
 	}
 	server = coretest.StartConfig(t, core.Config{DataDir: server.DataDir})

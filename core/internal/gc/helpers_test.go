@@ -60,7 +60,11 @@ func test(t *testing.T, scenario func(*env)) {
 
 func tunnels() installers.Resource { return controllertest.Kind("Tunnel", "tunnels") }
 
-func (e *env) install(resources ...installers.Resource) { e.Describe("plugin", resources...) }
+// install first lets the collector finish what it has begun under the old description.
+func (e *env) install(resources ...installers.Resource) {
+	e.Pass(0)
+	e.Describe("plugin", resources...)
+}
 
 func (e *env) add(apiVersion, kind, metadata string, owners ...metav1.OwnerReference) object {
 	e.Helper()

@@ -111,21 +111,46 @@ func (c *cable) Write(data []byte) (int, error) {
 }
 
 // socket gives bufconn's timeouts the error of real ones, after which TLS can go on.
-type socket struct{ net.Conn }
+type socket struct {
+	net.Conn
 
-func (s socket) Read(data []byte) (int, error) {
-	n, err := s.Conn.Read(data)
-	if os.IsTimeout(err) {
-		err = os.ErrDeadlineExceeded
+	mu       sync.Mutex
+	deadline time.Time
+}
+
+func (s *socket) SetReadDeadline(deadline time.Time) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.deadline = deadline
+	return s.Conn.SetReadDeadline(deadline)
+}
+
+func (s *socket) Read(data []byte) (int, error) {
+	for {
+		if n, err := s.Conn.Read(data); !os.IsTimeout(err) {
+			return n, err
+		}
+		if s.expired() {
+			return 0, os.ErrDeadlineExceeded
+		}
 	}
-	return n, err
+}
+
+// expired also clears a false timeout: bufconn's timer can fire after its deadline was lifted.
+func (s *socket) expired() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.deadline.IsZero() && time.Until(s.deadline) <= 0 {
+		return true
+	}
+	return s.Conn.SetReadDeadline(s.deadline) != nil
 }
 
 type sockets struct{ net.Listener }
 
 func (l sockets) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return socket{conn}, err
+	return &socket{Conn: conn}, err
 }
 
 // pass lets time go by.

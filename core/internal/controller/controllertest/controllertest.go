@@ -175,6 +175,7 @@ func (e *Env) Release(obj *unstructured.Unstructured) {
 // hold it fail their checksums.
 func (e *Env) Damage(text string) {
 	e.Helper()
+	synctest.Wait() // a write in progress would be undone
 	paths, err := filepath.Glob(filepath.Join(filepath.Dir(e.TempDir()), "*", "store.db"))
 	if len(paths) != 1 {
 		e.Fatalf("stores in the test's folder: %v (%v), want one", paths, err)
