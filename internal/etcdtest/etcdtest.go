@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +24,10 @@ import (
 // patience is generous, for a machine that is busy with other tests.
 const patience = time.Minute
 
+// NoSync is the flag that keeps a busy disk from stalling etcd, which would cost it its
+// leader and its clients their calls. What it has written still outlasts a Kill.
+const NoSync = "--unsafe-no-fsync"
+
 // Cluster is a running etcd.
 type Cluster []*Member
 
@@ -41,9 +44,12 @@ type Member struct {
 	process *exec.Cmd
 }
 
-// Start launches a cluster, and stops it when the test ends.
+// Start launches a cluster, and stops it when the test ends. Only a benchmark's waits for the disk.
 func Start(t testing.TB, size int, flags ...string) Cluster {
 	t.Helper()
+	if _, measured := t.(*testing.B); !measured {
+		flags = append([]string{NoSync}, flags...)
+	}
 	c, err := Launch(t.TempDir(), size, flags...)
 	if err != nil {
 		t.Fatal(err)
@@ -107,19 +113,6 @@ func build() (string, error) {
 		return "", fmt.Errorf("build etcd: %w\n%s", err, exit.Stderr)
 	}
 	return strings.TrimSpace(string(out)), err
-}
-
-// FreeAddresses holds each port until it has them all, so that they differ.
-func FreeAddresses(n int) (addresses []string, err error) {
-	for range n {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer l.Close()
-		addresses = append(addresses, l.Addr().String())
-	}
-	return addresses, nil
 }
 
 // URLs returns the members' URLs.

@@ -77,7 +77,7 @@ func (r *Reference) launch() error {
 	if err != nil {
 		return err
 	}
-	if r.Config, err = awaitReady(server, kubeconfig); err != nil {
+	if r.Config, err = awaitReady(server, kubeconfig, ""); err != nil {
 		return err
 	}
 	_, err = r.start("kube-controller-manager", "--kubeconfig="+kubeconfig, "--bind-address=127.0.0.1", "--secure-port=0",

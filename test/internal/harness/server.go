@@ -16,10 +16,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/outrigger-project/outrigger/internal/etcdtest"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
-// Server is a running `outrigger serve`, on a free loopback port.
+// Server is a running `outrigger serve`, on a loopback port of its own.
 type Server struct {
 	*Process
 	DataDir    string
@@ -36,8 +37,14 @@ func Launch(dataDir string, flags ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Once the server has ended, no other may answer at its address.
+	addresses, err := etcdtest.FreeAddresses(1)
+	if err != nil {
+		return nil, err
+	}
+	_, port, _ := strings.Cut(addresses[0], ":")
 	// With the usual two seconds, a busy machine would cut a shutdown short.
-	args := append([]string{"serve", "--data-dir", dataDir, "--secure-port", "0", "--shutdown-timeout", "20s"}, flags...)
+	args := append([]string{"serve", "--data-dir", dataDir, "--secure-port", port, "--shutdown-timeout", "20s"}, flags...)
 	cmd := exec.Command(binary, args...)
 	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	p, err := spawn(cmd)
@@ -45,7 +52,7 @@ func Launch(dataDir string, flags ...string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Process: p, DataDir: dataDir, Kubeconfig: filepath.Join(dataDir, "admin.kubeconfig")}
-	if s.Config, err = awaitReady(p, s.Kubeconfig); err != nil {
+	if s.Config, err = awaitReady(p, s.Kubeconfig, "is serving at"); err != nil {
 		p.Kill()
 		return nil, err
 	}
@@ -128,12 +135,12 @@ func LoadConfig(kubeconfig string) (*rest.Config, error) {
 }
 
 // awaitReady reads the kubeconfig anew each time, since a restarted server
-// rewrites it with its new port.
-func awaitReady(p *Process, kubeconfig string) (config *rest.Config, err error) {
+// rewrites it with its new port. lastLine matches the end of the start's output, which can lag /readyz.
+func awaitReady(p *Process, kubeconfig, lastLine string) (config *rest.Config, err error) {
 	deadline := time.Now().Add(wire.Patience)
 	for !p.ended() && time.Now().Before(deadline) {
 		if config, err = LoadConfig(kubeconfig); err == nil {
-			if err = ready(config); err == nil {
+			if err = errors.Join(ready(config), wire.Holds(p.Said(lastLine), "it has not said %q", lastLine)); err == nil {
 				return config, nil
 			}
 		}
