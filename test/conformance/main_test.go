@@ -47,7 +47,7 @@ func run(m *testing.M) (err error) {
 	flags := []string{"--plugin-dir", plugins}
 	switch *target {
 	case "etcd":
-		etcd, err := etcdtest.Launch(dir, 1)
+		etcd, err := etcdtest.Launch(dir, 1, etcdtest.NoSync)
 		if err != nil {
 			return err
 		}

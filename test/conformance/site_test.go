@@ -28,7 +28,7 @@ type site struct {
 func newSite(t *testing.T) site {
 	t.Helper()
 	t.Parallel()
-	s := site{Client: wire.New(t, admin), t: t}
+	s := site{Client: wire.New(t, admin).Patient(), t: t}
 	return s.neighbour()
 }
 
@@ -43,7 +43,7 @@ func (s site) neighbour() site {
 
 // in returns the site for use in a subtest.
 func (s site) in(t *testing.T) site {
-	s.Client, s.t = wire.New(t, admin), t
+	s.Client, s.t = wire.New(t, admin).Patient(), t
 	return s
 }
 

@@ -141,8 +141,8 @@ func TestWatch_CanSkipInitialEvents(t *testing.T) {
 func TestWatch_SendsBookmarksOnlyOnRequest(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ site, r wire.Resource) {
 		r = r.With("timeoutSeconds=5&fieldSelector=metadata.name=never&resourceVersion=" + r.List("").RV())
+		unselected := r.Add("a", "") // first, so that it need not race the bookmark's timer
 		with, without := r.Watch("allowWatchBookmarks=true"), r.Watch("")
-		unselected := r.Add("a", "")
 
 		bookmark := with.Next("BOOKMARK", `kind: `+r.Kind+`, metadata: {name: null, annotations: null}`)
 		if number(t, bookmark.RV()) < number(t, unselected.RV()) {

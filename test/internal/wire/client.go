@@ -21,6 +21,9 @@ import (
 // Patience bounds every wait. It only decides when a broken test gives up.
 const Patience = 90 * time.Second
 
+// The time between two tries doubles within these bounds.
+const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
+
 // Media types.
 const (
 	JSON           = "application/json"
@@ -40,6 +43,8 @@ type Client struct {
 	host   string
 	http   *http.Client
 	header http.Header
+	// patient has Do wait for its turn at a busy server.
+	patient bool
 }
 
 // New returns a client that follows no redirect and retries nothing.
@@ -70,6 +75,13 @@ func (c Client) Header(name string, values ...string) Client {
 	return c
 }
 
+// Patient repeats a request for as long as it is answered with 429. It is for tests
+// that share a server, and so its limits.
+func (c Client) Patient() Client {
+	c.patient = true
+	return c
+}
+
 // As impersonates a user.
 func (c Client) As(user string, groups ...string) Client {
 	return c.Header("Impersonate-User", user).Header("Impersonate-Group", groups...)
@@ -87,6 +99,15 @@ func (c Client) Do(method, path, contentType, body string) Reply {
 	// Not the test's context: clean-ups send requests after that has ended.
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		if reply := c.send(ctx, method, path, contentType, body); !c.patient || reply.Code != http.StatusTooManyRequests {
+			return reply
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (c Client) send(ctx context.Context, method, path, contentType, body string) Reply {
 	reply := Reply{t: c.t, origin: method + " " + path}
 	resp, err := c.open(ctx, method, path, contentType, body)
 	if err != nil {
@@ -118,7 +139,7 @@ func (c Client) open(ctx context.Context, method, path, contentType, body string
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(Patience)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := check()
 		if err == nil {
 			return
