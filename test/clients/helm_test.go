@@ -66,9 +66,10 @@ func testRelease(t *testing.T, apply string) {
 	helm("list").Says(`lan\s+branch\s+5\s.*deployed`)
 
 	helm("uninstall", "lan", "--wait").Says(`release "lan" uninstalled`)
-	for _, r := range []wire.Resource{settings, uplinks, interfaces, c.Resource("v1", "Secret", "secrets", "branch")} {
+	for _, r := range []wire.Resource{settings, uplinks, c.Resource("v1", "Secret", "secrets", "branch")} {
 		r.List("").Lists()
 	}
+	interfaces.Await("", "items: []") // the plugin's finalizer can outlast helm's wait
 	if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("after the uninstall, Stat(%s) = %v, want it gone", file, err)
 	}

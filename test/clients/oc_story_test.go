@@ -83,6 +83,7 @@ func TestOC_TakesAProjectFromLoginToLogout(t *testing.T) {
 	alice.oc("rollout", "latest", "dc/web").Says("rolled out")
 	rolledOut("2", "example.com/web:2")
 	alice.oc("rollout", "history", "dc/web").Says(`1\s+Complete\s+image change\s+2\s+Complete\s+manual change`)
+	alice.oc("rollout", "status", "dc/web").Says(`"web-2" is recorded`) // an undo conflicts with a status that is still to be written
 	alice.oc("rollout", "undo", "dc/web").Says("rolled back")
 	rolledOut("3", "example.com/web:1")
 	alice.oc("scale", "dc/web", "--replicas", "3").Says("scaled")

@@ -11,7 +11,10 @@ import (
 
 func TestHTTP_WatchesOutliveTheRequestTimeoutOnBothVersions(t *testing.T) {
 	t.Parallel()
-	s := start(t, "--request-timeout=3s")
+	s := start(t) // so that only the request that is meant to has to meet the timeout
+	s.admit("Validating", "secrets", newGate(t).allow)
+	s.stop()
+	s = startIn(t, s.DataDir, "--request-timeout=3s")
 	var watches []wire.Watch
 	for proto, client := range s.protocols() {
 		if got := client.Fetch("/version").Is(200).Proto; got != proto {
@@ -20,9 +23,8 @@ func TestHTTP_WatchesOutliveTheRequestTimeoutOnBothVersions(t *testing.T) {
 		watches = append(watches, s.configMaps().Via(client).Watch(""))
 	}
 
-	s.admit("Validating", "secrets", newGate(t).allow)
 	s.namespaced("v1", "Secret").Create("slow", "").Fails(504, "Timeout")
-	s.configMaps().Add("a", "")
+	wire.Until(t, 0, "", func() wire.Reply { return s.configMaps().Apply("a", "me", "") })
 	for _, watch := range watches {
 		watch.Sees("ADDED", "a")
 	}

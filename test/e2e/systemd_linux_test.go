@@ -66,11 +66,16 @@ func TestSystemd_IsToldOfEachStepAndPluginsOfNothing(t *testing.T) {
 	wire.New(t, admin).Fetch("/api/v1/namespaces/default").Is(200)
 	await("WATCHDOG=1\nSTATUS=Serving at https://" + address)
 
-	seen, err := os.ReadFile(filepath.Join(dir, "data", "plugins", "curious", "seen"))
+	// The first attempt can find the script still open, in a child that another test is starting.
+	var seen []byte
+	wire.Eventually(t, func() error {
+		seen, err = os.ReadFile(filepath.Join(dir, "data", "plugins", "curious", "seen"))
+		return errors.Join(err, wire.Holds(strings.Contains(string(seen), "socket:["), "want a plugin to have its own socket; it has:\n%s", seen))
+	})
 	var stat syscall.Stat_t
-	check(t, errors.Join(err, syscall.Fstat(int(socket.Fd()), &stat)))
+	check(t, syscall.Fstat(int(socket.Fd()), &stat))
 	leak := regexp.MustCompile(fmt.Sprintf(`(?m)^(NOTIFY|WATCHDOG|LISTEN)_|socket:\[%d\]`, stat.Ino))
-	if leak.Match(seen) || !strings.Contains(string(seen), "socket:[") {
+	if leak.Match(seen) {
 		t.Errorf("want a plugin to have only its own socket, and nothing of systemd's; it has:\n%s", seen)
 	}
 

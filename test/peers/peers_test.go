@@ -85,13 +85,15 @@ func TestRemove_ReachesMembersThatWereDown(t *testing.T) {
 	a.again()
 	c.again()
 	c.sees("a c")
+	a.sees("a c") // it bids farewell only to those that it knows to be there
 
 	a.stop()
 	b.again() // with its join file, as ever
 	b.AwaitOutput(t, "has been removed from its site")
-	if got := b.view(); strings.Contains(got, " ") {
-		t.Errorf("the removed server sees %q, want only itself", got)
-	}
+	wire.Eventually(t, func() error {
+		got := b.view()
+		return wire.Holds(!strings.Contains(got, " "), "the removed server sees %q, want only itself", got)
+	})
 	c.sees("a:Left c")
 	c.peer("invite", "b").Refuses("a removed peer had it")
 }
@@ -160,17 +162,18 @@ func modified(t *testing.T, dir string) map[string]time.Time {
 
 func TestRenewals_AreNeitherStoredNorLoggedNorCrowdedOut(t *testing.T) {
 	t.Parallel()
-	flags := []string{"--endpoint-reconcile-interval=5s", "--v=1", "--max-mutating-requests-inflight=1"}
+	flags := []string{"--endpoint-reconcile-interval=10s", "--v=1", "--max-mutating-requests-inflight=1"}
 	a := start(t, append(flags, "--peer-name=a")...)
 	b := start(t, append(flags, a.invitation("b"))...)
 	a.sees("a b")
+	a.AwaitOutput(t, "peer is Alive")
 	for _, s := range []*server{a, b} {
 		s.takeTheOnlyWriteSlot()
 	}
 	files, log := modified(t, a.DataDir), a.Output()
 
 	// This outlasts a lease, and would show one that ran out.
-	a.peers().Watch("timeoutSeconds=9&resourceVersion=" + a.peers().List("").RV()).Ends()
+	a.peers().Watch("timeoutSeconds=16&resourceVersion=" + a.peers().List("").RV()).Ends()
 	if now := modified(t, a.DataDir); !maps.Equal(now, files) {
 		t.Errorf("the files went from %v to %v", files, now)
 	}

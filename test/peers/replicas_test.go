@@ -12,6 +12,9 @@ import (
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
+// steady gives a stopping replica the most time that it can have to unlist itself. The last has nobody to do that for it.
+const steady = "--endpoint-reconcile-interval=2500ms"
+
 // firstReplica starts an etcd, and a server on it.
 func firstReplica(t *testing.T, flags ...string) *server {
 	t.Helper()
@@ -65,12 +68,12 @@ func (s *server) lists(servers ...*server) {
 }
 
 func TestLease_FollowsReplicasDownToTheLast(t *testing.T) {
-	a := firstReplica(t, "--endpoint-reconcile-interval=2s", "--peer-name=a")
+	a := firstReplica(t, steady, "--peer-name=a")
 	b, c := a.replica("--peer-name=b"), a.replica("--peer-name=c")
 	observer := a.replica("--endpoint-reconciler-type=none", "--peer-name=observer")
 	observer.lists(a, b, c, observer)
 	observer.sees("a b c observer")
-	observer.peers().Get("a").Has(`status: {replica: true, self: false, address: "` + a.address() + `"}`)
+	observer.peers().Await("a", `status: {replica: true, self: false, address: "`+a.address()+`"}`)
 	observer.stop()
 
 	c.Kill()
@@ -84,7 +87,7 @@ func TestLease_FollowsReplicasDownToTheLast(t *testing.T) {
 }
 
 func TestMasterCount_ReplacesAKilledReplica(t *testing.T) {
-	a := firstReplica(t, quick, "--endpoint-reconciler-type=master-count", "--apiserver-count=2")
+	a := firstReplica(t, steady, "--endpoint-reconciler-type=master-count", "--apiserver-count=2")
 	b := a.replica()
 	a.lists(a, b)
 	b.Kill()

@@ -37,6 +37,8 @@ func newSite(t testing.TB, yaml string, flags ...string) *site {
 	}
 	s.deploy(s.release("1"))
 	s.start(flags...)
+	// The first attempt can find the file still open, in a child that another test is starting.
+	s.awaitVersion("1")
 	return s
 }
 

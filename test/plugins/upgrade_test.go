@@ -72,7 +72,7 @@ func TestRemoval_KeepsObjectsAndTheGroup(t *testing.T) {
 
 	// Another plugin can have the group only once it has been released.
 	s.must(os.WriteFile(s.file()+"2", s.release("heir"), 0o755))
-	s.plugins.Await("probe2", "status: {state: Failed}").Mentions("probe.example.com")
+	s.plugins.Await("probe2", `status: {state: Failed, lastError: '~probe\.example\.com'}`)
 	s.plugins.Delete("probe").Is(200)
 	s.plugins.Get("probe").Is(404)
 	s.widgets.Await("owner", "spec: {payload: kept}, status: {by: heir}")

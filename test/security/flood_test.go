@@ -1,6 +1,7 @@
 package security
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ type target struct {
 func startSmall(t *testing.T, cfg core.Config) target {
 	t.Parallel()
 	cfg.MaxRequestsInFlight, cfg.MaxMutatingRequestsInFlight = 16, 16
-	cfg.Connections = core.ConnectionsConfig{MaxPerSource: 32}
+	cfg.Connections.MaxPerSource = cmp.Or(cfg.Connections.MaxPerSource, 32)
 	s := start(t, cfg)
 	for _, user := range []string{"ann", "bob"} {
 		s.grant(user, `{"verbs":["*"],"apiGroups":["*"],"resources":["configmaps","leases"]},{"verbs":["get"],"nonResourceURLs":["/hold"]}`)
@@ -175,13 +176,16 @@ func send(conn net.Conn, text string) error {
 }
 
 func TestFlood_OfHandshakes(t *testing.T) {
-	s := startSmall(t, core.Config{})
+	// The server may be slow to see a connection end. At its limit it would then close
+	// the oldest on which nobody has signed in yet, which can be a victim's.
+	const dialers, each = 16, 20
+	s := startSmall(t, core.Config{Connections: core.ConnectionsConfig{MaxPerSource: 2 * dialers * each}})
 	var flood sync.WaitGroup
 	defer flood.Wait()
-	for range 16 {
+	for range dialers {
 		flood.Go(func() {
 			dialer := tls.Dialer{Config: s.tlsConfig()}
-			for range 20 {
+			for range each {
 				if conn, err := dialer.DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL(), "https://")); err == nil {
 					conn.Close()
 				}

@@ -1,6 +1,7 @@
 package security
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/outrigger-project/outrigger/core"
+	"github.com/outrigger-project/outrigger/core/coretest"
 )
 
 func TestMetrics_CountWhatHappenedUnderBoundedLabels(t *testing.T) {
@@ -27,9 +29,8 @@ func TestMetrics_CountWhatHappenedUnderBoundedLabels(t *testing.T) {
 			s.as(user).code("mine", "/version")
 		}
 
-		text := admin.want(200, "GET", "/metrics", "")
 		const created = `group="",resource="configmaps",scope="resource",subresource="",verb="POST",version="v1"`
-		for _, want := range []string{
+		wanted := []string{
 			`apiserver_request_total{code="201",` + created + "} 1\n",
 			`apiserver_request_duration_seconds_bucket{` + created + `,le="60"} 1` + "\n",
 			`apiserver_longrunning_requests{group="",resource="secrets",scope="namespace",subresource="",verb="WATCH",version="v1"} 1`,
@@ -38,11 +39,18 @@ func TestMetrics_CountWhatHappenedUnderBoundedLabels(t *testing.T) {
 			`apiserver_audit_error_total{cause="failed-write"} 0`,
 			`outrigger_store_commit_duration_seconds_count{result="ok"}`,
 			`outrigger_plugins{state="Running"} 0`, `outrigger_peers{state="Lost"} 0`, "outrigger_connections 1", "go_goroutines", "process_cpu_seconds_total",
-		} {
-			if !strings.Contains(text, "\n"+want) {
-				t.Errorf("/metrics lacks %s", want)
-			}
 		}
+		// A request is counted when its handler returns, and the server's own are in flight too.
+		var text string
+		coretest.Eventually(t, func() (lacking error) {
+			text = admin.want(200, "GET", "/metrics", "")
+			for _, want := range wanted {
+				if !strings.Contains(text, "\n"+want) {
+					lacking = errors.Join(lacking, fmt.Errorf("/metrics lacks %s", want))
+				}
+			}
+			return lacking
+		})
 		for line := range strings.Lines(text) {
 			failed := strings.HasPrefix(line, "outrigger_metrics_source_failed") && !strings.HasSuffix(line, " 0\n")
 			if line[0] != '#' && strings.Contains(line, "mine") || strings.Contains(line, `"ann"`) || failed {

@@ -41,7 +41,10 @@ func start(t *testing.T, cfg core.Config) *site {
 	log := &testlog.Buffer{}
 	cfg.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	cfg.TokenAuthFile = file(t, fmt.Sprintf("%[1]s-admin,admin,1,system:masters\n%[1]s-ann,ann,2\n%[1]s-bob,bob,3\n", canary))
-	return &site{Server: coretest.StartConfig(t, cfg), t: t, log: log}
+	s := &site{Server: coretest.StartConfig(t, cfg), t: t, log: log}
+	// The installers' checks pass a little later than the server's own.
+	coretest.Eventually(t, func() error { return s.Client().Call(t.Context(), http.MethodGet, "/readyz", nil, nil) })
+	return s
 }
 
 func file(t *testing.T, text string) string {
