@@ -114,6 +114,14 @@ func (p *publisher) publish(ctx context.Context) error {
 		case err != nil:
 			return err
 		case before != nil && slices.Equal(*before, servers):
+			// The last pass may itself have undone the work of a server that has left meanwhile.
+			choose, err := p.rule(ctx)
+			if err != nil {
+				return err
+			}
+			if !slices.Equal(choose(slices.Clone(servers)), servers) {
+				continue
+			}
 			p.former = nil
 			if p.self.offered.Load() && slices.Contains(servers, p.address) {
 				p.published.Store(true)

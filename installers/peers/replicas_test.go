@@ -90,7 +90,9 @@ type replica struct {
 	moved broadcast.Signal
 	installers.Container
 	unready, dead atomic.Bool
-	stop          func()
+	// beforeCall, if set, sees each of its requests to the API.
+	beforeCall atomic.Pointer[func(*http.Request)]
+	stop       func()
 }
 
 // mortal is the leases as one replica reaches them, until it is killed.
@@ -108,13 +110,16 @@ func (m mortal) Release(ctx context.Context, name string) error {
 
 // roundTripper is the API as one replica reaches it, until it is killed.
 type roundTripper struct {
-	api  http.RoundTripper
-	dead *atomic.Bool
+	api http.RoundTripper
+	*replica
 }
 
 func (r roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	if r.dead.Load() {
 		return nil, errors.New("killed")
+	}
+	if before := r.beforeCall.Load(); before != nil {
+		(*before)(req)
 	}
 	return r.api.RoundTrip(req)
 }
@@ -122,7 +127,7 @@ func (r roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 func (c cluster) add(address string, ready bool) *replica {
 	r, cfg := &replica{}, c.cfg
 	r.unready.Store(!ready)
-	r.Client, r.Log = installers.NewClient(roundTripper{c.Client(), &r.dead}), slog.New(slog.NewTextHandler(c.t.Output(), nil))
+	r.Client, r.Log = installers.NewClient(roundTripper{c.Client(), r}), slog.New(slog.NewTextHandler(c.t.Output(), nil))
 	cfg.Self, cfg.Interval, cfg.Replicas = lease.Lease{Name: address, Address: netip.MustParseAddrPort(address)}, interval, mortal{c.leases, &r.dead}
 	r.self.Store(new(cfg.Self))
 	cfg.Follow = func() (lease.Lease, <-chan struct{}) {
@@ -237,6 +242,25 @@ func TestLeases_HoldReplicasOnOtherPortsAndFamilies(t *testing.T) {
 		together.Wait()
 		c.lists()
 	})
+}
+
+func TestLeases_ListNobodyHoweverTheLastTwoStopsOverlap(t *testing.T) {
+	for calls := range int32(12) {
+		t.Run(fmt.Sprint("after ", calls, " calls"), func(t *testing.T) {
+			testCluster(t, peers.Config{}, func(c cluster) {
+				a, b := c.add(one, true), c.add(two, true)
+				var made atomic.Int32
+				a.beforeCall.Store(new(func(*http.Request) {
+					if made.Add(1) > calls {
+						b.stop()
+					}
+				}))
+				a.stop()
+				b.stop()
+				c.lists()
+			})
+		})
+	}
 }
 
 func TestLeases_LeaveOutAReplicaThatIsNotReady(t *testing.T) {
