@@ -16,10 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/leaktest"
 	"github.com/outrigger-project/outrigger/internal/testlog"
 )
 
@@ -40,10 +39,9 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "build the probe:", err)
 		os.Exit(1)
 	}
-	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
-		os.RemoveAll(dir)
-		os.Exit(code)
-	}))
+	status := leaktest.Run(m)
+	os.RemoveAll(dir)
+	os.Exit(status)
 }
 
 // env is a Host with real folders and processes. In the server's place it keeps
@@ -72,6 +70,7 @@ func newEnv(t testing.TB) *env {
 	root := t.TempDir()
 	e := &env{TB: t, timing: defaultTiming(), installed: map[string]*served{}, owners: map[string]string{}}
 	e.timing.scan, e.timing.settle, e.timing.linger, e.timing.minPause = 20*time.Millisecond, 20*time.Millisecond, 50*time.Millisecond, 20*time.Millisecond
+	e.timing.start, e.timing.stop, e.timing.heed = patience, patience, patience
 	e.cfg = Config{
 		Dir:      filepath.Join(root, "plugins"),
 		StateDir: filepath.Join(root, "data", "plugins"),

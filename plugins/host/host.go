@@ -69,6 +69,8 @@ type timing struct {
 	// The pause before a restart doubles from minPause to maxPause. A process
 	// that lives for maxPause resets it.
 	minPause, maxPause time.Duration
+	// A write to a Plugin waits for its effect no longer than heed.
+	heed time.Duration
 }
 
 func defaultTiming() timing {
@@ -76,6 +78,7 @@ func defaultTiming() timing {
 		scan: 500 * time.Millisecond, settle: 100 * time.Millisecond, linger: 2 * time.Second,
 		start: 10 * time.Second, stop: 3 * time.Second, pulse: 2 * time.Second,
 		minPause: 100 * time.Millisecond, maxPause: 30 * time.Second,
+		heed: 5 * time.Second,
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -22,8 +21,6 @@ const (
 	group      = "outrigger.io"
 	apiVersion = group + "/v1alpha1"
 	kind       = "Plugin"
-	// heedTimeout bounds how long a write waits for its effect.
-	heedTimeout = 5 * time.Second
 )
 
 func pluginsResource() schema.GroupResource {
@@ -144,7 +141,7 @@ func (p *plugin) ask() {
 // awaitHeeded gives run a moment to do what was asked, so that a client's next
 // request meets the result.
 func (p *plugin) awaitHeeded(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, heedTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.host.timing.heed)
 	defer cancel()
 	p.mu.Lock()
 	defer p.mu.Unlock()

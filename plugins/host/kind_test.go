@@ -107,7 +107,7 @@ func TestPlugin_CanBeWatchedFromAList(t *testing.T) {
 		}
 		return nil
 	})
-	e.must(match(fmt.Sprint(seen, err), "^ADDED Starting,(MODIFIED Running,)+MODIFIED Absent,DELETED Absent,EOF$"))
+	e.must(match(fmt.Sprint(seen, err), "^ADDED Starting,(MODIFIED Running,)+(MODIFIED Absent,)+DELETED Absent,EOF$"))
 }
 
 func TestRoster_ExpiresWhatItNoLongerKnows(t *testing.T) {

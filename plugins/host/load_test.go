@@ -69,8 +69,9 @@ func TestHost_LetsARequestSpanAnUpgrade(t *testing.T) {
 
 func TestHost_KeepsTheOldVersionWhenTheNewIsBad(t *testing.T) {
 	t.Parallel()
-	e := newEnv(t).deploy("1").start()
+	e := newEnv(t).deploy("1")
 	e.owners["taken.example.com"] = "another"
+	e.start()
 	pid, finish := e.status().PID, e.load()
 	for _, bad := range []struct {
 		content []byte

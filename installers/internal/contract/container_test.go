@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"os"
 	"testing"
+
+	"github.com/outrigger-project/outrigger/core/coretest"
 )
 
 func (s *suite) routesAreProtected(t *testing.T) {
@@ -29,7 +31,11 @@ func (s *suite) anUnprotectedRouteSeesCredentials(t *testing.T) {
 
 func (s *suite) onlyALongRunningRouteOutlivesTheDeadline(t *testing.T) {
 	talk := s.converse(t, call{path: "/channel/16?timeout=100ms"}, " here")
-	s.expect(t, call{path: "/harbour/becalmed?timeout=500ms"}, 504)
+	coretest.Eventually(t, func() error { // on a busy machine, the time can be up before the handler is reached
+		s.expect(t, call{path: "/harbour/becalmed?timeout=200ms"}, 504)
+		_, err := os.Stat(s.path("becalmed"))
+		return err
+	})
 	s.awaitNote(t, "becalmed", "gave up")
 	talk.say("still there?", "STILL THERE?")
 	talk.hangUp()

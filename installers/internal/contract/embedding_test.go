@@ -14,7 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -23,6 +22,7 @@ import (
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/leaktest"
 )
 
 // fetch returns a reply's status code and body, as one text.
@@ -163,7 +163,7 @@ func TestEmbedding_ACallDuringTheInstallIsExplained(t *testing.T) {
 func TestEmbedding_CloseLeavesNoGoroutine(t *testing.T) {
 	for name, w := range map[string]way{"in process": inProcess, "in a plugin": inAPlugin} {
 		t.Run(name+", with streams open and a retry due", func(t *testing.T) {
-			defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+			defer leaktest.Watch(t)()
 			s := newSuite(t, w)
 			s.start(t)
 			must(t, s.note("blocked-stuck", ""))
@@ -190,7 +190,7 @@ func TestEmbedding_CloseLeavesNoGoroutine(t *testing.T) {
 			}
 		})
 		t.Run(name+", never run", func(t *testing.T) {
-			defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+			defer leaktest.Watch(t)()
 			cfg := newSuite(t, w).config
 			cfg.SecurePort, cfg.Logger = core.AnyPort, slog.New(slog.DiscardHandler)
 			server, err := core.New(cfg)

@@ -8,17 +8,16 @@ import (
 	"path/filepath"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/leaktest"
 	"github.com/outrigger-project/outrigger/plugins"
 )
 
 // TestMain lets the test binary be the plugin too.
 func TestMain(m *testing.M) {
 	if os.Getenv("OUTRIGGER_PLUGIN") == "" {
-		goleak.VerifyTestMain(m) // every server has been closed by then
+		os.Exit(leaktest.Run(m)) // every server has been closed by then
 	}
 	plugins.Serve(installers.APIInstallFunc(func(ctx context.Context, c *installers.Container) ([]string, error) {
 		var h harbour
@@ -41,6 +40,7 @@ func inProcess(_ *testing.T, h harbour) core.Config {
 
 const manifest = `
 settings: {dir: %q}
+callTimeout: 1m # which bounds its start too
 grants:
   admission: [configmaps]
   authenticators: [{prefix: ` + tokenPrefix + `}]

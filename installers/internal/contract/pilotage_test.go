@@ -142,7 +142,8 @@ func (s *suite) observersAreCalled(t *testing.T) {
 	if notes := s.notes("roster"); strings.Count(notes, "\n") != strings.Count(notes, "jo ") {
 		t.Errorf("the observer was told of pilots without the label: %q", notes)
 	}
-	if log := s.log.String(); !strings.Contains(log, "the glass is misted") || strings.Contains(log, "call again") || strings.Contains(log, "ghosts") {
-		t.Error("the log must show the failure, and neither Later nor the kind that is not served")
+	s.awaitLog(t, "the glass is misted")
+	if log := s.log.String(); strings.Contains(log, "call again") || strings.Contains(log, "ghosts") {
+		t.Error("the log must show neither Later nor the kind that is not served")
 	}
 }
