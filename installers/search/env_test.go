@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -133,6 +134,22 @@ func (s *server) add(names ...string) {
 	s.t.Helper()
 	for _, name := range names {
 		s.post(configMaps, configMap(name)).is(http.StatusCreated)
+	}
+}
+
+// versionFromNow returns a check that a version is one that s has had since this call.
+// That is just one, unless s is still making the writes that follow its start.
+func (s *server) versionFromNow() (check func(version string)) {
+	number := func(version string) uint64 {
+		n, _ := strconv.ParseUint(version, 10, 64) // zero fails the check
+		return n
+	}
+	first := s.get(configMaps).rv()
+	return func(version string) {
+		s.t.Helper()
+		if last := s.get(configMaps).rv(); number(version) == 0 || number(version) < number(first) || number(version) > number(last) {
+			s.t.Errorf("the member's version is %q, want one from %s to %s", version, first, last)
+		}
 	}
 }
 

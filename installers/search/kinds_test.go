@@ -124,8 +124,10 @@ func TestRegistry_WritesOneOutageOnce(t *testing.T) {
 		enough := probes.Load() + 5
 		coretest.Eventually(t, func() error { return unless(probes.Load() > enough, "the probes have stopped") })
 	}
-	awaitMore() // the Event comes after the status
-	before := hub.get(registries).rv()
-	awaitMore()
-	hub.get(registries).has(before, "metadata", "resourceVersion") // which counts every write to the store
+	// The Event and the server's own first writes may be yet to come. A write for each probe would never pause.
+	coretest.Eventually(t, func() error {
+		before := hub.get(registries).rv() // which counts every write to the store
+		awaitMore()
+		return unless(hub.get(registries).rv() == before, "the store is written while the outage lasts")
+	})
 }

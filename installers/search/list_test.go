@@ -2,7 +2,6 @@ package search_test
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,13 +17,14 @@ func TestList_CarriesEveryMembersVersion(t *testing.T) {
 	t.Parallel()
 	hub, east, west := startSite(t)
 	east.add("a", "b")
-	want := token.Version{"east": east.get(configMaps).rv(), "west": west.get(configMaps).rv()}
+	isEasts, isWests := east.versionFromNow(), west.versionFromNow()
 	hub.offer("site", "exclude: [hub]", configMapKind)
 
 	first := hub.get(proxy + configMaps + "?limit=1").lists("east:a")
-	if got := first.version(); !maps.Equal(got, want) {
-		t.Errorf("the version is %v, want %v", got, want)
-	}
+	version := first.version()
+	first.require(len(version) == 2, "the version is %v, want one of each member", version)
+	isEasts(version["east"])
+	isWests(version["west"])
 	first.has(east.get(configMaps+"/a").rv(), "items", "0", "metadata", "resourceVersion")
 
 	east.add("c")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/installers/search"
+	"github.com/outrigger-project/outrigger/internal/etcdtest"
 )
 
 func TestWatch_MergesAndResumes(t *testing.T) {
@@ -43,15 +44,15 @@ func TestWatch_SendsInitialEventsAndThenOneBookmark(t *testing.T) {
 	hub, east, west := startSite(t)
 	east.add("a", "b")
 	west.add("c")
+	isEasts := east.versionFromNow()
 	watch := hub.watch(proxy+configMaps, "sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true")
 	ids := []string{watch.next("ADDED").id(), watch.next("ADDED").id(), watch.next("ADDED").id()}
 	if slices.Sort(ids); strings.Join(ids, " ") != "east:a east:b west:c" {
 		t.Errorf("the initial events are %v", ids)
 	}
 	end := watch.next("BOOKMARK").has("ConfigMap", "kind").has("true", "metadata", "annotations", "k8s.io/initial-events-end")
-	if got := end.version(); len(got) != 3 || got["east"] != east.get(configMaps).rv() {
-		t.Errorf("the bookmark's version is %v, want that of a list", got)
-	}
+	end.require(len(end.version()) == 3, "the bookmark's version is %v, want that of a list", end.version())
+	isEasts(end.version()["east"])
 	hub.add("d")
 	watch.sees("ADDED", "hub:d")
 	hub.watch(proxy+configMaps, "resourceVersion="+end.rv()).sees("ADDED", "hub:d")
@@ -105,7 +106,18 @@ func TestWatch_EndsWhenTheSiteChanges(t *testing.T) {
 
 func TestWatch_KeepsTheVersionOfAMemberThatIsAway(t *testing.T) {
 	t.Parallel()
-	hub, east := startHub(t, search.Config{}), start(t, core.Config{})
+	reserved, err := etcdtest.FreeAddresses(1) // nobody else gets it while east is away
+	if err != nil {
+		t.Fatal(err)
+	}
+	startEast := func(dataDir string) *server {
+		listener, err := net.Listen("tcp", reserved[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		return start(t, core.Config{DataDir: dataDir, Listener: listener})
+	}
+	hub, east := startHub(t, search.Config{}), startEast("")
 	hub.addCluster("east", east, "admin")
 	hub.offer("site", "", configMapKind)
 	east.add("a")
@@ -119,11 +131,7 @@ func TestWatch_KeepsTheVersionOfAMemberThatIsAway(t *testing.T) {
 	hub.add("b")
 	last := watch.sees("ADDED", "hub:b")
 
-	listener, err := net.Listen("tcp", strings.TrimPrefix(east.URL(), "https://"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	east = start(t, core.Config{DataDir: east.DataDir, Listener: listener})
+	east = startEast(east.DataDir)
 	east.add("c")
 	watch.ends()
 	hub.watch(proxy+configMaps, "resourceVersion="+last.rv()).sees("ADDED", "east:c")

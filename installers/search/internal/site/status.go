@@ -49,8 +49,9 @@ func (d *Directory) report(ctx context.Context, r *Registry) error {
 	}
 	members := view.targets(r)
 	found := make([]MemberStatus, len(members))
-	// Each call has a deadline of its own, and the first to miss it ends the probe.
-	Each(ctx, d.patience*time.Duration(len(r.Spec.ResourceSelectors)+1), len(members), func(ctx context.Context, i int) error {
+	// Each call has a deadline of its own, and the first to miss it ends the probe. One
+	// for them all could pass at the same moment, and be named in its place.
+	Each(ctx, d.patience, len(members), func(_ context.Context, i int) error {
 		found[i] = view.probe(ctx, members[i], kinds)
 		found[i].keepWording(r.Status.Members)
 		return nil
