@@ -12,9 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
 )
 
 const done = "NewReplicationControllerAvailable"
@@ -179,8 +181,10 @@ func TestTrigger_ReachesAnotherProjectOnlyWithTheRightToPull(t *testing.T) {
 		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: "shop", Name: "default"}},
 	})
 	s.check(err)
-	s.tag("vault", "secret:2")
-	s.await(done, "1 Complete secret:2 x2")
+	// The image stays, since a pass that is still due could roll it out before another came.
+	_, err = imagestream.Client(s.Client()).In("vault").Patch(t.Context(), "app", types.MergePatchType, s.json(`{metadata: {labels: {try: again}}}`))
+	s.check(err)
+	s.await(done, "1 Complete secret:1 x2")
 }
 
 func TestConfig_LeavesOthersControllersAlone(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit/kittest"
 	"github.com/outrigger-project/outrigger/installers/openshift/legacy"
+	"github.com/outrigger-project/outrigger/internal/testlog"
 )
 
 const modern = "/apis/build.openshift.io/v1"
@@ -101,7 +102,7 @@ func audited(t *testing.T, log []byte) map[string]string {
 func TestLegacy_IsAuthorizedAndAuditedAsTheModernPaths(t *testing.T) {
 	t.Parallel()
 	auditPath := filepath.Join(t.TempDir(), "audit.log")
-	var log bytes.Buffer // the handler serializes writes, and it is read after the stop
+	var log testlog.Buffer
 	s := start(t, legacy.Config{}, core.Config{
 		Audit: core.AuditConfig{Path: auditPath}, Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})

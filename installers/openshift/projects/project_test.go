@@ -3,12 +3,15 @@ package projects
 import (
 	"encoding/json"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit/kittest"
 	"github.com/outrigger-project/outrigger/installers/openshift/templates"
@@ -151,9 +154,27 @@ func describe(t *testing.T, s kittest.Server, name, description string) {
 	kittest.Expect(t, s.Client(), "PATCH"+projects+"/"+name, `{'metadata':{'annotations':{'openshift.io/description':'`+description+`'}}}`, 200)
 }
 
+// remote is a user on a real connection, where a watch's headers come only once it has
+// started. In process they come at once. The user's name is the token.
+type remote struct {
+	server kittest.Server
+	user   string
+}
+
+func (r remote) RoundTrip(req *http.Request) (*http.Response, error) {
+	req.URL.Scheme, req.URL.Host = "https", strings.TrimPrefix(r.server.URL(), "https://")
+	req.Header.Set("Authorization", "Bearer "+r.user)
+	return r.server.HTTPClient().Transport.RoundTrip(req)
+}
+
 func TestProject_AWatchFollowsAccess(t *testing.T) {
-	s := start(t, Config{})
-	admin, ann := s.Client(), s.As("ann")
+	t.Parallel()
+	tokens := filepath.Join(t.TempDir(), "tokens")
+	if err := os.WriteFile(tokens, []byte("ann,ann,1\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := kittest.StartConfig(t, core.Config{TokenAuthFile: tokens, Installers: []installers.APIInstaller{New(Config{})}})
+	admin, ann := s.Client(), installers.NewClient(remote{s, "ann"})
 	s.Project(t, "lab", "ann")
 	s.Project(t, "shop")
 	all, fresh, one := follow(t, ann, "resourceVersion=0"), follow(t, ann, ""), follow(t, ann, "resourceVersion=0&fieldSelector=metadata.name=shop")

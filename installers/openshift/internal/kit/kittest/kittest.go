@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,37 +45,53 @@ func StartConfig(t testing.TB, cfg core.Config) Server {
 	return s
 }
 
-// AwaitDefaults waits until bootstrap is done, and the role admin has gathered
-// its rules, with those for the given resources.
+// AwaitDefaults waits until bootstrap is done, and the roles view, edit and admin are
+// in force with all their rules, those for the given resources included.
 func (s Server) AwaitDefaults(t testing.TB, due ...installers.Resource) {
 	t.Helper()
 	s.awaitNote(t, "bootstrap")
-	roles := installers.For[rbacv1.ClusterRole](s.Client(), rbacv1.SchemeGroupVersion.String(), "clusterroles")
 	coretest.Eventually(t, func() error {
-		admin, err := roles.Get(t.Context(), "admin")
-		if err != nil {
+		var roles rbacv1.ClusterRoleList
+		if err := s.Client().Call(t.Context(), http.MethodGet, "/apis/rbac.authorization.k8s.io/v1/clusterroles", nil, &roles); err != nil {
 			return err
 		}
-		for _, r := range due {
-			if !slices.ContainsFunc(admin.Rules, func(rule rbacv1.PolicyRule) bool {
-				return slices.Contains(rule.APIGroups, r.Group) && slices.Contains(rule.Resources, r.Plural) && slices.Contains(rule.Verbs, "deletecollection")
-			}) {
-				return fmt.Errorf("admin may not write %s", r.GroupResource())
-			}
+		return checkGathered(roles.Items, due)
+	})
+	// A list can show a rule before the authorizer has it. A review waits for that.
+	reviews := installers.For[authorizationv1.SelfSubjectAccessReview](s.Client(), "authorization.k8s.io/v1", "selfsubjectaccessreviews")
+	question := authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "get", Resource: "namespaces"}}
+	if _, err := reviews.Create(t.Context(), &authorizationv1.SelfSubjectAccessReview{Spec: question}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// checkGathered returns what the aggregated roles have yet to get. Each is written by itself.
+func checkGathered(roles []rbacv1.ClusterRole, due []installers.Resource) error {
+	rules := map[installers.Role][]rbacv1.PolicyRule{}
+	for _, role := range roles {
+		rules[installers.Role(role.Name)] = role.Rules
+	}
+	may := func(role installers.Role, verb string, r installers.Resource) bool {
+		return slices.ContainsFunc(rules[role], func(rule rbacv1.PolicyRule) bool {
+			return slices.Contains(rule.APIGroups, r.Group) && slices.Contains(rule.Resources, r.Plural) && slices.Contains(rule.Verbs, verb)
+		})
+	}
+	for _, r := range due {
+		if !may(r.Roles, "watch", r) || !may(installers.RoleAdmin, "deletecollection", r) {
+			return fmt.Errorf("%s may not read %s, or admin may not write them", r.Roles, r.GroupResource())
 		}
-		for part, err := range roles.List(t.Context()) {
-			if err != nil {
-				return err
-			}
+	}
+	for _, whole := range []installers.Role{installers.RoleView, installers.RoleEdit, installers.RoleAdmin} {
+		for _, part := range roles {
 			for _, rule := range part.Rules {
 				held := func(other rbacv1.PolicyRule) bool { return reflect.DeepEqual(rule, other) }
-				if strings.Contains(fmt.Sprint(part.Labels), "/aggregate-to-") && !slices.ContainsFunc(admin.Rules, held) {
-					return fmt.Errorf("admin lacks a rule of %s", part.Name)
+				if part.Labels[rbacv1.GroupName+"/aggregate-to-"+string(whole)] == "true" && !slices.ContainsFunc(rules[whole], held) {
+					return fmt.Errorf("%s lacks a rule of %s", whole, part.Name)
 				}
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // AwaitProject waits until a namespace has its service accounts and their bindings.
