@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 
 	"go.etcd.io/bbolt"
-	"go.uber.org/goleak"
 
+	"github.com/outrigger-project/outrigger/internal/leaktest"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/internal/storetest"
 )
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	if path := os.Getenv(victimVariable); path != "" {
 		writeUntilKilled(path)
 	}
-	goleak.VerifyTestMain(m)
+	os.Exit(leaktest.Run(m))
 }
 
 func TestStore_KeepsTheContract(t *testing.T) {

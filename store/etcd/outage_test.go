@@ -39,8 +39,10 @@ func TestStore_HealsAfterACutLink(t *testing.T) {
 
 func TestStore_ReportsAWriteWithoutAnAnswerAsUnconfirmed(t *testing.T) {
 	etcd := startEtcd(t)
-	link := etcdtest.NewLink(t, etcd[0])
-	s := mustOpen(t, Config{Servers: []string{link.URL, etcd[0].URL}})
+	link, spare := etcdtest.NewLink(t, etcd[0]), etcdtest.NewLink(t, etcd[0])
+	spare.Cut() // or a slow first read would move the store on to it
+	s := mustOpen(t, Config{Servers: []string{link.URL, spare.URL}})
+	spare.Heal()
 	link.CutReplies()
 	// A second attempt, at the other server, would have made it a conflict.
 	is(t, second(s.Commit(t.Context(), []store.Op{create("a")})), store.ErrUnconfirmed)

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.uber.org/goleak"
 
+	"github.com/outrigger-project/outrigger/internal/leaktest"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/internal/storetest"
 )
@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	goleak.VerifyTestMain(m)
+	os.Exit(leaktest.Run(m))
 }
 
 func TestStore_KeepsTheContract(t *testing.T) {
@@ -164,6 +164,7 @@ func TestStore_BoundsHistoryByBytes(t *testing.T) {
 	for i := range 30 {
 		versions = append(versions, commit(t, s, set(thing("a"), versions[i], strings.Repeat("x", 1000))))
 	}
+	must(s.Sync(t.Context())) // compaction follows the watch
 	is(t, second(s.Watch(t.Context(), things(), versions[5])), store.ErrExpired)
 	next(t, watch(t, s, things(), versions[21]), 9)
 }

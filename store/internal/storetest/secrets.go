@@ -174,28 +174,41 @@ func bindsSecret(bare *fixture) {
 	f.equal(page.Records[0].Value, value)
 }
 
-// keep runs Keep until the test ends, and returns a watcher of the notes that it
-// makes and removes.
-func (f *fixture) keep() store.Watcher {
-	notes := f.watch(store.Range{Collection: "server:encryption", Prefix: "plain/"}, f.version())
-	_, st := f.through("a")
-	ctx, cancel := context.WithCancel(f.ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		_ = st.Keep(ctx, "things", false) // it ends with the store, or with ctx
-	}()
-	f.Cleanup(func() { cancel(); <-done })
-	return notes
+// noting reports each removal of a note of Keep's. A watch for that could expire,
+// since Keep drops history just before.
+type noting struct {
+	store.Store
+	removed chan<- struct{}
 }
 
-func (f *fixture) awaitRemoval(notes store.Watcher) {
-	f.Helper()
-	for {
-		events, err := notes.Next(f.ctx)
-		f.ok(err)
-		if events[len(events)-1].New == nil {
-			return
+func (n noting) Commit(ctx context.Context, ops []store.Op) (store.Version, error) {
+	first, err := n.Store.Commit(ctx, ops)
+	if err == nil && ops[0].Action == store.Delete && ops[0].Key == (store.Key{Collection: "server:encryption", ID: "plain/things"}) {
+		select {
+		case n.removed <- struct{}{}:
+		case <-ctx.Done():
+		}
+	}
+	return first, err
+}
+
+// keep runs Keep until the test ends. awaitRemoval returns once it has removed another note.
+func (f *fixture) keep() (awaitRemoval func()) {
+	removed, done := make(chan struct{}), make(chan struct{})
+	_, st := f.with(noting{f.store, removed}).through("a")
+	ctx, cancel := context.WithCancel(f.ctx)
+	var err error
+	go func() {
+		defer close(done)
+		err = st.Keep(ctx, "things", false) // it ends with the store, or with ctx
+	}()
+	f.Cleanup(func() { cancel(); <-done })
+	return func() {
+		f.Helper()
+		select {
+		case <-removed:
+		case <-done:
+			f.Fatalf("Keep has ended with %v, and removed no note", err)
 		}
 	}
 }
@@ -205,12 +218,12 @@ func encryptsLate(bare *fixture) {
 	elsewhere := store.Key{Collection: "others", ID: "a"}
 	f.commit(put(thing("a"), store.Absent, "early", store.IndexEntry{Index: "owner", Value: "u"}), put(elsewhere, store.Absent, "plain"))
 	plain := f.version()
-	notes := bare.keep()
-	f.awaitRemoval(notes)
+	awaitRemoval := bare.keep()
+	awaitRemoval()
 	f.expired(plain)
 
 	f.commit(put(thing("b"), store.Absent, "late")) // as by a replica that has not heard
-	f.awaitRemoval(notes)
+	awaitRemoval()
 	f.equal([]uint64{bare.get(thing("a")).KeyID, bare.get(thing("b")).KeyID, bare.get(elsewhere).KeyID}, []uint64{1, 1, 0})
 	f.equal(string(f.get(thing("a")).Body)+string(f.get(thing("b")).Body), "earlylate")
 	f.equal(f.get(thing("a")).Indexes, []store.IndexEntry{{Index: "owner", Value: "u"}})
@@ -226,6 +239,7 @@ func finishesEncrypting(f *fixture) {
 	_, cut := f.with(neverForgets{f.store}).through("a")
 	f.is(cut.Keep(f.ctx, "things", false), errCut)
 	f.equal(f.get(thing("a")).KeyID, uint64(1))
-	f.awaitRemoval(f.keep())
+	awaitRemoval := f.keep()
+	awaitRemoval()
 	f.expired(plain)
 }

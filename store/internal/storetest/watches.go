@@ -59,7 +59,8 @@ func sharesEvents(f *fixture) {
 func positionFollows(f *fixture) {
 	w := f.watch(store.Range{Collection: "things", Prefix: "a/"}, f.version())
 	f.commit(put(thing("b/1"), 0, ""), put(store.Key{Collection: "others", ID: "a/1"}, 0, ""))
-	f.equal(w.Position(), f.version())
+	latest := f.version() // first, since a commit waits only so long for its watchers
+	f.equal(w.Position(), latest)
 	due := f.commit(put(thing("a/1"), 0, ""))
 	if got := w.Position(); got >= due {
 		f.Errorf("Position = %s, with %s still due", got, due)
