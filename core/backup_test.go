@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"archive/tar"
 	"bytes"
 	"errors"
 	"fmt"
@@ -173,6 +174,15 @@ func TestBackup_WithAStalledReaderHoldsUpNothing(t *testing.T) {
 	v.refused(<-done, "the stick is full")
 }
 
+func recordsSize(t *testing.T, archive []byte) int {
+	for files := tar.NewReader(bytes.NewReader(archive)); ; {
+		header, err := files.Next()
+		if noError(t, err); header.Name == "records" {
+			return int(header.Size)
+		}
+	}
+}
+
 func TestRestore_ReplacesNothingWithADamagedBackup(t *testing.T) {
 	v := newVault(t, false)
 	s := v.start()
@@ -185,11 +195,17 @@ func TestRestore_ReplacesNothingWithADamagedBackup(t *testing.T) {
 		damaged[at] ^= 4
 		return damaged
 	}
+	// The records are compressed, and differ from run to run. So harm in their midst may
+	// read as damage or as an early end, and one bit may change nothing.
+	scratched := bytes.Clone(archive)
+	clear(scratched[records+500:][:32])
+	checksum := records + recordsSize(t, archive) - 8 // gzip ends with that and a length
 	for want, damaged := range map[string][]byte{
 		"not a backup":              readFile(t, v.path("store.db")),
 		"it is cut short":           archive[:2000],
 		"records are cut short":     archive[:records+500],
-		"records are damaged":       flipped(records + 500),
+		"records are damaged":       flipped(checksum),
+		"its records are":           scratched,
 		"fails its checksum":        flipped(bytes.Index(archive, []byte("PRIVATE KEY-----")) + 30),
 		"it has format 7":           bytes.Replace(archive, []byte(`"format": 1`), []byte(`"format": 7`), 1),
 		`records have format "7"`:   bytes.Replace(archive, []byte("outrigger records 1"), []byte("outrigger records 7"), 1),
