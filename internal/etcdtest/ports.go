@@ -17,7 +17,7 @@ func FreeAddresses(n int) (addresses []string, err error) {
 			return nil, fmt.Errorf("reserve a port: %w", err)
 		}
 		if runtime.GOOS != "linux" { // where the socket would keep the server out too
-			defer syscall.Close(socket) //nolint:errcheck // it has nothing to flush
+			defer syscall.Close(socket)
 		}
 		addresses = append(addresses, fmt.Sprint("127.0.0.1:", port))
 	}
