@@ -150,7 +150,7 @@ func TestTrial_RefusesWhatCannotBeTakenBack(t *testing.T) {
 			apply("v1", "ServiceAccount", "a", ""):                                "credential",
 			token:                                                                 "credential",
 			apply("coordination.k8s.io/v1", "Lease", "l", ""):                     "renewed",
-			definition("carts"):                                           "definition",
+			definition("carts"):                                                   "definition",
 			remove("v1", "Namespace", "home"):                                     "namespace",
 			remove("boat.test/v1", "Lamp", "mast"):                                "finalizers",
 			remove("v1", "ConfigMap", "held"):                                     "finalizers",
