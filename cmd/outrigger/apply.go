@@ -86,7 +86,7 @@ func (f *applyFlags) run(cmd *cobra.Command) error {
 		return failSet(cmd, err)
 	}
 	if set.Status.Phase != changes.Reverted { // as it may be by the time that a lost answer is found
-		if err := set.Status.PrintResults(diffPrinter(cmd)); err != nil {
+		if err := set.Status.PrintResults(cmd.Context(), c, diffPrinter(cmd)); err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,11 @@ type Lamp struct {
 	Watts int `json:"watts" min:"0" max:"1000"`
 }
 
-// appliance is a server with Lamps, which are Ready below 100 watts, and a folder of files.
+type Safe struct {
+	Codes []string `json:"codes"`
+}
+
+// appliance is a folder of files, and a server with encrypted Safes and with Lamps, which are Ready below 100 watts.
 type appliance struct {
 	*coretest.Server
 	t          *testing.T
@@ -35,7 +39,7 @@ type appliance struct {
 func newAppliance(t *testing.T) appliance {
 	t.Helper()
 	t.Parallel()
-	s := coretest.Start(t, installers.Kind[Lamp, struct{}]{
+	s := coretest.Start(t, installers.Kind[Safe, struct{}]{APIVersion: "boat.example.com/v1", Plural: "safes", Encrypted: true}, installers.Kind[Lamp, struct{}]{
 		APIVersion: "boat.example.com/v1",
 		Reconcile: func(_ context.Context, l *installers.Object[Lamp, struct{}]) error {
 			if l.Spec.Watts >= 100 {
@@ -181,6 +185,11 @@ func TestApply_KeepsSecretsOutOfItsOutput(t *testing.T) {
 	output += a.expect(0, "apply --delete secret/s --dry-run", `-   pin: \(hidden\)`)
 	a.file("s.yaml", secret("pin: 31415926535"))
 	output += a.expect(1, "apply -f ./s.yaml", `s.yaml:4: .*stringData.pin.*quotes`)
+	const safe = "apiVersion: boat.example.com/v1\nkind: Safe\nmetadata: {name: s}\nspec: {codes: [%s-value]}"
+	a.apply("", fmt.Sprintf(safe, "first"))
+	a.file("s.yaml", fmt.Sprintf(safe, "later"), lamp("mast", 25))
+	output += a.expect(0, "apply -f ./s.yaml --dry-run", `codes: \(hidden, new\).*watts: 25`)
+	output += a.expect(0, "apply -f ./s.yaml", "updated") + a.expect(0, "history safe s", "hidden, new") + a.expect(0, "undo safe s", "hidden, new")
 	if leak := regexp.MustCompile(`-value|Zmlyc3Qt|bGF0ZXIt|31415926535`).FindString(output); leak != "" {
 		t.Errorf("the output has %s:\n%s", leak, output)
 	}

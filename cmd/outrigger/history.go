@@ -8,13 +8,14 @@ import (
 
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/changes"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/client"
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/diff"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/history"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
 )
 
 func historyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "history KIND NAME", Short: "Show an object's versions, each with its time, its author and what it changed"}
-	onSubject(cmd, func(s history.Subject) error { return s.Print(cmd.Context(), diffPrinter(cmd)) })
+	onSubject(cmd, func(s history.Subject, p diff.Printer) error { return s.Print(cmd.Context(), p) })
 	return cmd
 }
 
@@ -26,7 +27,7 @@ func undoCommand() *cobra.Command {
 	revision := cmd.Flags().Int64("to-revision", 0, "the `revision` that outrigger history shows (default: the one before the present)")
 	flags := sendFlags{options: changes.Options{FieldManager: "outrigger-undo"}}
 	flags.register(cmd.Flags())
-	onSubject(cmd, func(s history.Subject) error {
+	onSubject(cmd, func(s history.Subject, p diff.Printer) error {
 		var done history.Restoration
 		var set changes.Set
 		err := s.Undo(cmd.Context(), *revision, func(r history.Restoration) (err error) {
@@ -40,7 +41,7 @@ func undoCommand() *cobra.Command {
 			return failSet(cmd, err)
 		}
 		if set.Status.Phase != changes.Reverted {
-			if err := printRestoration(cmd, s, done, flags.dryRun); err != nil {
+			if err := printRestoration(cmd, p, s, done, flags.dryRun); err != nil {
 				return err
 			}
 		}
@@ -49,7 +50,7 @@ func undoCommand() *cobra.Command {
 	return cmd
 }
 
-func printRestoration(cmd *cobra.Command, s history.Subject, r history.Restoration, dryRun bool) error {
+func printRestoration(cmd *cobra.Command, p diff.Printer, s history.Subject, r history.Restoration, dryRun bool) error {
 	for _, owner := range r.GoneOwners {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Warning: its owner %s is gone, so that reference is left out\n", plain.Line(owner))
 	}
@@ -61,11 +62,11 @@ func printRestoration(cmd *cobra.Command, s history.Subject, r history.Restorati
 		outcome = "would be " + outcome
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), plain.Line(s.String()), outcome, "revision", r.Revision)
-	return diffPrinter(cmd).Print(r.Live.Object, r.Object.Object)
+	return p.Print(r.Live.Object, r.Object.Object)
 }
 
 // onSubject has cmd take KIND NAME, or KIND/NAME.
-func onSubject(cmd *cobra.Command, run func(history.Subject) error) {
+func onSubject(cmd *cobra.Command, run func(history.Subject, diff.Printer) error) {
 	var flags client.Flags
 	var s history.Subject
 	cmd.Flags().SortFlags = false
@@ -88,6 +89,8 @@ func onSubject(cmd *cobra.Command, run func(history.Subject) error) {
 		if s.Kind, s.Name, err = s.Kinds.Object(strings.Join(args, "/")); err != nil {
 			return err
 		}
-		return run(s)
+		p := diffPrinter(cmd)
+		p.Encrypted = s.Client.Encrypted(cmd.Context(), s.Kind.GroupVersionKind) // now, since an undo may cut the link
+		return run(s, p)
 	}
 }

@@ -2,9 +2,13 @@ package changes
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/client"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/diff"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/plain"
 )
@@ -14,9 +18,10 @@ func (s Status) Summary() string {
 	return plain.Line(cmp.Or(strings.TrimPrefix(s.Message, "it "), "was "+strings.ToLower(s.Phase)))
 }
 
-// PrintResults writes a line for each operation.
-func (s Status) PrintResults(p diff.Printer) error {
+// PrintResults writes a line for each operation, and a dry run's diffs.
+func (s Status) PrintResults(ctx context.Context, c *client.Client, p diff.Printer) error {
 	for _, r := range s.Results {
+		p.Encrypted = (r.Before != nil || r.After != nil) && c.Encrypted(ctx, schema.FromAPIVersionAndKind(r.APIVersion, r.Kind))
 		outcome := strings.ToLower(r.Outcome)
 		switch {
 		case s.Phase == DryRun && r.Outcome == "Deleting":
@@ -27,7 +32,7 @@ func (s Status) PrintResults(p diff.Printer) error {
 			outcome = "will be deleted, once its finalizers are done"
 		}
 		switch {
-		case r.Outcome == "Updated" && r.Before != nil && diff.Same(r.Before, r.After):
+		case r.Outcome == "Updated" && r.Before != nil && p.Same(r.Before, r.After):
 			outcome += " (only in who manages its fields)"
 		case r.Withheld == "Forbidden":
 			outcome += " (not shown, since you may not get it)"

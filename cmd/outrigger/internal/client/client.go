@@ -16,6 +16,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	kjson "sigs.k8s.io/json"
 
@@ -29,12 +30,13 @@ type Client struct {
 	// NamespaceGiven is set in the first case.
 	NamespaceGiven bool
 
-	server   string
-	http     *http.Client
-	timeout  time.Duration
-	saying   sync.Mutex
-	warnings io.Writer
-	warned   map[string]bool
+	server    string
+	http      *http.Client
+	timeout   time.Duration
+	saying    sync.Mutex
+	warnings  io.Writer
+	warned    map[string]bool
+	encrypted map[schema.GroupVersionKind]bool
 }
 
 // Get reads path into out.

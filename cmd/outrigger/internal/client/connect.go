@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -55,7 +56,7 @@ func (f *Flags) Connect(warnings io.Writer) (*Client, error) {
 	// A request that times out must take its connection with it. HTTP/2 would send the
 	// next one down the same dead link.
 	config.NextProtos = []string{"http/1.1"}
-	c := &Client{timeout: f.timeout, warnings: warnings, warned: map[string]bool{}}
+	c := &Client{timeout: f.timeout, warnings: warnings, warned: map[string]bool{}, encrypted: map[schema.GroupVersionKind]bool{}}
 	if c.Namespace, c.NamespaceGiven, err = loader.Namespace(); err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}

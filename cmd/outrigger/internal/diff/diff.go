@@ -18,12 +18,14 @@ const margin = 2
 type Printer struct {
 	Out    io.Writer
 	Colour bool
+	// Encrypted hides all values outside the metadata, unless the kind's secret fields are known.
+	Encrypted bool
 }
 
 // Print writes the lines of YAML that differ, each below the keys that lead to it. An
 // object is nil where it does not exist. What the server keeps for itself is left out.
 func (p Printer) Print(before, after map[string]any) error {
-	before, after = shown(before, after)
+	before, after = p.shown(before, after)
 	was, err := render(before)
 	if err != nil {
 		return err

@@ -1,22 +1,33 @@
 package diff
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Same reports whether Print has nothing to show.
-func Same(before, after map[string]any) bool { return reflect.DeepEqual(shown(before, after)) }
+func (p Printer) Same(before, after map[string]any) bool {
+	return reflect.DeepEqual(p.shown(before, after))
+}
 
 // shown returns copies of two states of an object, with only what a diff should have.
-func shown(before, after map[string]any) (was, is map[string]any) {
+func (p Printer) shown(before, after map[string]any) (was, is map[string]any) {
 	secrets := append(secretFields(before), secretFields(after)...)
 	was, is = content(before), content(after)
 	if before == nil || after == nil || reflect.DeepEqual(was["status"], is["status"]) {
 		delete(was, "status")
 		delete(is, "status")
+	}
+	if p.Encrypted && len(secrets) == 0 {
+		for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is)) {
+			if key != "metadata" {
+				secrets = append(secrets, []string{key})
+			}
+		}
 	}
 	for _, path := range secrets {
 		hide(parent(was, path), parent(is, path), path[len(path)-1])
