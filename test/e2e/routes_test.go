@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"testing"
@@ -17,9 +18,10 @@ func TestIndex_NamesWhatIsServed(t *testing.T) {
 	stranger := s.withToken("")
 	stranger.Do(http.MethodHead, "/", "", "").Is(200)
 	index := stranger.Fetch("/").Has(`paths: [..., /api, /api/v1, /apis, /apis/net.example.com/v1, /apis/` + gadgetV1 + `,
-		/controllers, /healthz, /healthz/ready, /livez, /readyz, /openapi/v2, /openapi/v3, /swaggerapi/, /version]`)
+		/console/, /controllers, /healthz, /healthz/ready, /livez, /readyz, /openapi/v2, /openapi/v3, /swaggerapi/, /version]`)
+	others := map[string]int{"/console": http.StatusFound, "/signout": http.StatusMethodNotAllowed}
 	for _, path := range index.Strings("paths", "") {
-		s.Fetch(path).Is(200)
+		s.Fetch(path).Is(cmp.Or(others[path], 200))
 	}
 }
 
