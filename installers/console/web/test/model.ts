@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { locate } from "../src/model/faults";
+import { causesOf, faultsOf, locate } from "../src/model/faults";
 import { label, parseSpan, shellWord, span } from "../src/model/format";
 import { equal, type JsonObject, parseJson, toJson, withKey } from "../src/model/json";
 import { merge } from "../src/model/merge";
@@ -69,6 +69,29 @@ test("a fault is placed as deep as the object goes", () => {
   })) {
     assert.deepEqual(locate(field, object, schema), path, field);
   }
+});
+
+test("a refusal finds its field, and quotes no secret", () => {
+  const object = { metadata: { name: "a", namespace: "b" }, spec: { psk: 'x": y', ssid: "z", mut: 1 } };
+  const faults = (code: number, reason: string, message: string, ...causes: [string, string][]) => {
+    const found = causesOf({ code, reason, message, causes: causes.map(([field, message]) => ({ field, message })) });
+    return faultsOf(found, object, {}, secrecyOf({ id: "radios" }, {})).map(({ path, message }) => `${path.join(".")} ${message}`);
+  };
+  assert.deepEqual(faults(409, "AlreadyExists", "taken"), ["metadata.name taken"]);
+  assert.deepEqual(faults(404, "NotFound", 'namespaces "b" not found'), ['metadata.namespace namespaces "b" not found']);
+  assert.deepEqual(faults(400, "BadRequest", 'strict decoding error: unknown field "spec.mut"'), ["spec.mut This kind has no such field."]);
+  assert.deepEqual(faults(409, "Conflict", "on trial", ["", "a-set"]), []);
+  assert.deepEqual(
+    faults(
+      422,
+      "Invalid",
+      "",
+      ["spec.psk", 'Invalid value: "x\\": y": spec.psk in body is short'],
+      ["spec.ssid", 'Invalid value: "z": is short'],
+      ["<nil>", "Invalid value: null: some validation rules were not checked"],
+    ),
+    ["spec.psk Invalid value: is short", 'spec.ssid Invalid value: "z": is short'],
+  );
 });
 
 test("secrets are known by kind, by schema and by name", () => {

@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
-import { hasCode } from "../api/http";
+import { ApiError } from "../api/http";
 import type { Kind } from "../api/kinds";
-import { type Fault, faultsOf } from "../model/faults";
+import { causesOf, type Fault, faultsOf } from "../model/faults";
 import { equal, isObject, type JsonObject, withKey } from "../model/json";
 import { textAt } from "../model/object";
 import type { Schema } from "../model/schema";
+import { secrecyOf } from "../model/secrets";
 import { fromYaml, toYaml } from "../model/yaml";
 import { chosenNamespace } from "../shell/NamespaceChoice";
 import { go, href } from "../shell/route";
@@ -42,15 +43,16 @@ export function useEditing(kind: Kind, schema: Schema, page: string, first: Draf
 
   /** Goes back to the fields that the server objects to. An error that names none is thrown on. */
   function refuse(error: unknown, { content }: Change): void {
-    if (!hasCode(error, 422) || error.causes.length === 0) throw error;
-    setFaults(faultsOf(error.causes, content, schema));
+    const causes = error instanceof ApiError ? causesOf(error) : [];
+    if (causes.length === 0) throw error;
+    setFaults(faultsOf(causes, content, schema, secrecyOf(kind, schema)));
     setReviewed(undefined);
   }
 
   async function review(): Promise<void> {
+    setFaults([]);
     const content = placed(kind, contentIn(draft));
     keepDraft(page, draft);
-    setFaults([]);
     const { tried, result, error } = await preview(kind, { base: draft.base, content });
     if (keptDraft(page) !== draft) return; // the user has typed on, or has left
     const rewrite = draft.yaml !== undefined && !equal(tried.content, content); // or else it keeps its comments

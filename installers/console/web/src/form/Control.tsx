@@ -61,7 +61,7 @@ function useText({ shape, schema, value, bare, onChange }: Props) {
   const codec = codecOf(shape, schema, binary.current);
   const type = (text: string) => {
     try {
-      const parsed = text === "" ? (bare ? "" : undefined) : codec.parse(text);
+      const parsed = text === "" && !bare ? undefined : codec.parse(text); // an item cannot be unset
       setTyped({ text, value: parsed, problem: "" });
       onChange(parsed);
     } catch (error) {

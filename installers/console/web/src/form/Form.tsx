@@ -28,7 +28,9 @@ export function Form({ kind, schema, content, isNew, faults, secrecy, onChange }
   const spec = childSchema(schema, "spec");
   const onlySpec = own.join() === "spec" && fieldNames(spec).length > 0; // then it needs no heading of its own
   const drawn = [...own.map((key) => [key]), ...[...identity, "labels", "annotations"].map((key) => ["metadata", key])];
-  const elsewhere = faults.filter(({ path }) => !drawn.some((top) => isBelow(path, top)) || (onlySpec && path.join() === "spec"));
+  const elsewhere = faults.filter(
+    ({ path, stray }) => stray || !drawn.some((top) => isBelow(path, top)) || (onlySpec && path.join() === "spec"),
+  );
   const set = (key: string) => (value: Json | undefined) => onChange(withKey(content, key, value));
   const meta = (key: string, schema: Schema) => (
     <Field

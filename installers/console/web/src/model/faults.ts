@@ -1,10 +1,19 @@
 import { at, child, type Json, type JsonObject, keysOf, type Path } from "./json";
 import { fieldNames, type Schema, schemaAt } from "./schema";
 
+import { holdsSecrets, type Secrecy } from "./secrets";
+
 export type Cause = { reason?: string; field?: string; message?: string };
 
 /** A server's complaint, placed as deep in the object as the object goes. It stands while that value does. */
-export type Fault = { path: Path; field: string; message: string; value: Json | undefined };
+export type Fault = {
+  path: Path;
+  field: string;
+  message: string;
+  value: Json | undefined;
+  /** Says that the schema, and so the form, has no such field. */
+  stray: boolean;
+};
 
 /** Finds a field such as spec.ports[0].name. A key may hold dots, so the object and its schema say where one ends. */
 export function locate(field: string, object: JsonObject, schema: Schema): Path {
@@ -26,12 +35,31 @@ export function locate(field: string, object: JsonObject, schema: Schema): Path 
   return path;
 }
 
-export function faultsOf(causes: Cause[], object: JsonObject, schema: Schema): Fault[] {
+export type Refusal = { code: number; reason: string; message: string; causes: Cause[] };
+
+const unknownField = "UnknownField";
+
+/** Returns the fields that a refusal is about. Some refusals name theirs only in words. */
+export function causesOf({ code, reason, message, causes }: Refusal): Cause[] {
+  if (reason === "AlreadyExists") return [{ field: "metadata.name", message }];
+  if (code === 404 && /^namespaces "/i.test(message)) return [{ field: "metadata.namespace", message }];
+  if (code === 400) {
+    const unknown = [...message.matchAll(/unknown field "([^"]+)"/g)];
+    return unknown.map(([, field]) => ({ reason: unknownField, field, message: "This kind has no such field." }));
+  }
+  return code === 422 ? causes.filter((cause) => !cause.message?.includes("some validation rules were not checked")) : [];
+}
+
+export function faultsOf(causes: Cause[], object: JsonObject, schema: Schema, secrecy: Secrecy): Fault[] {
   return causes.map((cause) => {
-    const named = cause.field ?? "";
+    const named = cause.field === "<nil>" ? "" : (cause.field ?? "");
     // A trial's change set names the field from its own root.
     const field = object.kind === "ChangeSet" ? named : named.replace(/^spec\.operations\[0\](\.\w+\.?)?/, "");
     const path = locate(field, object, schema);
-    return { path, field, message: (cause.message ?? "").replace(`${field} in body `, ""), value: at(object, path) };
+    const value = at(object, path);
+    const said = (cause.message ?? "").replace(`${field} in body `, "");
+    const secret = holdsSecrets({ value }, ([, ...below]) => secrecy([...path, ...below]));
+    const message = secret ? said.replace(/( value): (?:"(?:[^"\\]|\\.)*"|[[{].*[\]}]|[^:]*)/, "$1") : said;
+    return { path, field, message, value, stray: cause.reason === unknownField };
   });
 }

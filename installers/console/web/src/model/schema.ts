@@ -92,5 +92,6 @@ export function blank(schema: Schema): Json {
   if (schema.default !== undefined) return schema.default;
   if (schema.type === "object") return {};
   if (schema.type === "array") return [];
+  if (shapeOf(schema) === "number") return schema.minimum ?? 0;
   return schema.enum?.[0] ?? (schema.type === "boolean" ? false : "");
 }

@@ -108,6 +108,7 @@ visit("YAML is checked by line, and history undoes an edit and a deletion", asyn
   await click(button(page, "YAML"));
   for (const [data, complaint] of [
     ["a: b: c", /at line 5/],
+    ["a: b\ndta: {}", /Line 6.*no such field/],
     ["bad key: x", /Line 5.*a valid config key/],
   ] as const) {
     await field(page, "YAML").fill(yaml(data));
