@@ -2,6 +2,7 @@ package trial_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -170,6 +171,26 @@ func TestLock_StopsAWriteThatWasUnderWay(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestLock_IsGoneWhenATrialIsSeenToHaveEnded(t *testing.T) {
+	controllertest.Test(t, func(e *controllertest.Env) {
+		first, lagging := start(e, true), start(e, true)
+		first.tryDeletion(time.Hour)
+		e.Pass(0)
+		lagging.stop()
+		_, err := first.keeper.Confirm(e.Context(), first.set(), "alice")
+		e.Must(err)
+
+		created := make(chan error, 1)
+		go func() {
+			_, err := lagging.keeper.Get(e.Context(), "t")
+			created <- errors.Join(err, lagging.create(e.Context()))
+		}()
+		e.Pass(time.Second)
+		e.Start(lagging.keeper.Follow)
+		e.Must(<-created)
+	})
 }
 
 func TestRevert_ReplacesAnObjectThatHasBeenDamaged(t *testing.T) {

@@ -120,7 +120,7 @@ func condition(ctx context.Context, v *registry.View, key store.Key) (store.Vers
 	}
 }
 
-// Get returns a set, or a NotFound.
+// Get returns a set, or a NotFound. A trial that it shows as ended holds no lock any more.
 func (k *Keeper) Get(ctx context.Context, name string) (*Set, error) {
 	record, err := k.cfg.Store.Get(ctx, setKey(name))
 	switch {
@@ -129,7 +129,11 @@ func (k *Keeper) Get(ctx context.Context, name string) (*Set, error) {
 	case err != nil:
 		return nil, registry.StatusOf(err)
 	}
-	return decodeSet(record)
+	s, err := decodeSet(record)
+	if err == nil && s.IsTrial() && s.Phase != changeset.OnTrial {
+		err = k.mirror.Wait(ctx, s.Version)
+	}
+	return s, err
 }
 
 // List returns all sets, and the version that they are of.
