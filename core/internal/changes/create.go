@@ -79,6 +79,9 @@ func (c *creation) attempt(ctx context.Context, v *registry.View) (err error) {
 		return err
 	}
 	for _, op := range c.operations {
+		if !op.failed() {
+			op.failure = c.Keeper.CheckFree(&op.Change)
+		}
 		if c.set.IsTrial() && !op.failed() {
 			if op.failure = c.Keeper.Check(ctx, v, &op.Change, changes); endsAttempt(op.failure) {
 				return op.failure

@@ -81,7 +81,7 @@ func (op *operation) locate(table *catalog.Table, namespace string) field.ErrorL
 		return field.ErrorList{field.Invalid(body.Child("kind"), target.Kind, fmt.Sprintf(
 			"is not served in %q; check the spelling, and that its plugin or its CustomResourceDefinition is there before the set is sent", target.APIVersion))}
 	case version.Resource.Collection == "":
-		return field.ErrorList{field.Invalid(body.Child("kind"), target.Kind, "is not stored by the server, so it cannot be part of a transaction; send it alone")}
+		return field.ErrorList{field.Invalid(body.Child("kind"), target.Kind, "is not an ordinary stored kind, so it cannot be part of a transaction; send it alone, as with kubectl")}
 	case version.Resource.Namespaced:
 		target.Namespace = cmp.Or(target.Namespace, namespace)
 	default:

@@ -89,6 +89,24 @@ func TestTrial_LocksWhatItHasChanged(t *testing.T) {
 	})
 }
 
+func TestTrial_RefusesASetThatRepeatsIt(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.commit(configMap("a", "1"), configMap("gone", "1")).ok()
+		change, removal := configMap("a", "2"), with(remove("v1", "ConfigMap", "gone"), "ignoreNotFound: true")
+		s.try("t", change, removal).ok()
+		for _, r := range []reply{
+			s.try("again", change),
+			s.try("again", removal),
+			s.post(changeset.Path, setOf("again", "confirmWithin: 1h, fieldManager: other", change)),
+			s.commit(change),
+		} {
+			r.refused(409, `on trial in change set "t"`).has("details.causes.0.reason", "OnTrial")
+		}
+		s.revert("t").ok()
+		s.get(configMaps+"/a").has("data.v", "1")
+	})
+}
+
 func TestTrial_OnlyDelaysTheServersOwnWrites(t *testing.T) {
 	s := onBolt(t).start()
 	asking := func(name string) string {

@@ -77,6 +77,16 @@ func (k *Keeper) enforce(_ context.Context, w *registry.Write) error {
 	return nil
 }
 
+// CheckFree refuses an operation of a set on an object that is on trial, even one that leaves
+// its content alone. Its author would take that content for settled, and a second trial's
+// revert would bring back what the first one's had taken away.
+func (k *Keeper) CheckFree(c *Change) error {
+	if l := k.locks.Load(); l != nil && l.objects[c.key()] != "" {
+		return onTrial(c.Ref.Version.Resource.GroupResource(), c.Name, "it is", l.objects[c.key()])
+	}
+	return nil
+}
+
 // conflicts lets through what controllers write: status and finalizers.
 func conflicts(w *registry.Write) bool {
 	switch {
