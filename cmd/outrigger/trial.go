@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,7 @@ func endCommand(verb, short string) *cobra.Command {
 		if len(args) == 0 {
 			return arguments()(cmd, args)
 		}
-		if args[0] == "" {
+		if setName(args) == "" {
 			return errors.New("NAME is empty; give one, or leave it out")
 		}
 		return arguments("NAME")(cmd, args)
@@ -37,13 +38,25 @@ func endCommand(verb, short string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		set, err := changes.End(cmd.Context(), c, verb, append(args, "")[0])
+		set, err := changes.End(cmd.Context(), c, verb, setName(args))
 		if err != nil {
 			return failSet(cmd, err)
 		}
 		return printEnd(cmd, set)
 	}
 	return cmd
+}
+
+// setName also takes a name after its kind, as kubectl prints it.
+func setName(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	kind, name, found := strings.Cut(args[0], "/")
+	if kind = strings.TrimSuffix(strings.ToLower(kind), ".outrigger.io"); found && (kind == "changeset" || kind == "changesets") {
+		return name
+	}
+	return args[0]
 }
 
 // followTrial waits for what the server decides alone, and says what is left to the user.

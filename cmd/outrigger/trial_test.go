@@ -67,6 +67,8 @@ func TestConfirm_KeepsWhatRevertTakesBack(t *testing.T) {
 	a.expect(1, "apply -f ./b.yaml", `b.yaml:1: .*on trial in change set "first"`)
 	a.expect(0, "confirm", "change set first was confirmed")
 	a.expect(0, "confirm first", "was confirmed")
+	a.expect(0, "confirm changeset.outrigger.io/first", "change set first was confirmed")
+	a.expect(1, "confirm changeset/", "NAME is empty")
 	a.expect(1, "revert first", "confirmed")
 	a.expect(1, "apply -f ./b.yaml --name first", "there is a change set first already")
 
