@@ -261,23 +261,34 @@ func TestRun_GivesUpWhatAFullStoreRefuses(t *testing.T) {
 	})
 }
 
+// The objects are so small that any free page takes them. How many large ones fit depends
+// on where bbolt has left runs of free pages, which is chance.
 func TestRun_LetsAFullStoreBeEmptied(t *testing.T) {
 	test(t, setup{size: 128 << 10, store: bolt.Options{MaxSize: bolt.MinSize}}, func(e *env) {
 		e.run()
+		const batch = 16
+		write := func(first int, change func(v *registry.View, id string) error) error {
+			defer e.catchUp()
+			return e.transact(func(v *registry.View) (err error) {
+				for i := 0; i < batch && err == nil; i++ {
+					err = change(v, fmt.Sprint("a/", first+i))
+				}
+				return err
+			})
+		}
 		fill := func() (count int) {
-			for e.transact(func(v *registry.View) error { return e.setIn(v, fmt.Sprint("a/", count), e.noise(16<<10)) }) == nil {
-				count++
+			for write(count, func(v *registry.View, id string) error { return e.setIn(v, id, e.noise(512)) }) == nil {
+				count += batch
 			}
 			return count
 		}
 		count := fill()
-		for i := range count {
-			e.remove(fmt.Sprint("a/", i))
-			e.catchUp()
+		for first := 0; first < count; first += batch {
+			e.Must(write(first, e.removeIn))
 		}
 		e.Settle()
 		e.WantIdle(func() {})
-		if again := fill(); again < count*3/4 {
+		if again := fill(); again < count*3/4 || count == 0 {
 			t.Errorf("the store took %d objects at first, and then %d", count, again)
 		}
 	})
