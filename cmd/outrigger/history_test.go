@@ -80,3 +80,12 @@ func TestUndo_GivesWayToAChangeButNotToBookkeeping(t *testing.T) {
 	a.over(fromFirstWrite(replyLost)).expect(0, "undo cm a", "restored to revision 3")
 	a.expect(0, "history cm a", `uid \S+\n\nrevision 5: `)
 }
+
+func TestUndo_BringsBackAFailedTrialOnlyIfTold(t *testing.T) {
+	a := newAppliance(t)
+	a.apply("", lamp("mast", 25))
+	a.file("bright.yaml", lamp("mast", 500))
+	a.expect(exitReverted, "apply -f ./bright.yaml --revert-unless-ready=1s", "was reverted")
+	a.expect(1, "undo lamp mast", "has already taken back the last change")
+	a.expect(0, "undo lamp mast --to-revision 2", `\+   watts: 500`)
+}

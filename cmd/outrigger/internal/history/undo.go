@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,6 +75,9 @@ func (s Subject) plan(ctx context.Context, live unstructured.Unstructured, r rec
 }
 
 func (s Subject) choose(r record, revision int64) (version, error) {
+	if revision == 0 && r.endsInRevert() {
+		return version{}, fmt.Errorf("the server has already taken back the last change of %s; to go on, give --to-revision from its history", s)
+	}
 	var kept []string
 	for i, v := range r.Versions {
 		// By default it never jumps a gap, which would take back more than one change.
@@ -92,6 +96,13 @@ func (s Subject) choose(r record, revision int64) (version, error) {
 		return version{}, fmt.Errorf("the last version of %s is no longer kept; give --to-revision, with one of %s", s, strings.Join(kept, ", "))
 	}
 	return version{}, fmt.Errorf("%s has no version with the revision %d; give one of %s", s, revision, strings.Join(kept, ", "))
+}
+
+// endsInRevert reports whether the version before the present is one that has failed its
+// trial. It may have cut the link, so nobody should get it back by default.
+func (r record) endsInRevert() bool {
+	all := r.Versions
+	return len(all) > 2 && all[0].Author == "system:apiserver" && all[0].Object != nil && reflect.DeepEqual(all[0].Object, all[2].Object)
 }
 
 // dropGoneOwners keeps the garbage collector from deleting what has just been restored.
