@@ -98,7 +98,9 @@ export function Meanwhile({ change: { meanwhile, clashes } }: { change: Rebased 
   return (
     <Notice tone="warn">
       Someone else changed it while you were editing. All that you typed is kept, on top of their version.
-      {clashes.length > 0 && <strong> You both changed {clashes.map(pathText).join(", ")}: saving replaces their value.</strong>}
+      {clashes.length > 0 && (
+        <strong> You both changed {[...new Set(clashes.map(pathText))].join(", ")}: saving replaces their value.</strong>
+      )}
     </Notice>
   );
 }

@@ -1,6 +1,7 @@
 import { session } from "../api/session";
 import type { JsonObject } from "../model/json";
 import type { ApiObject } from "../model/object";
+import { forgetNamespace } from "../shell/NamespaceChoice";
 
 export type Draft = {
   /** The object that the edit started from, unless it creates one. */
@@ -30,13 +31,14 @@ export function guardDrafts(): void {
   addEventListener("beforeunload", (event) => {
     if (drafts.size > 0) event.preventDefault();
   });
-  // One user's drafts, lists and trials are not for the next, and a fresh page has none.
+  // One user's drafts, lists, trials and namespace are not for the next, and a fresh page has none.
   let owner: string | undefined;
   session.subscribe(() => {
     const now = session.value;
     if (now.state !== "in") return;
     if (owner !== undefined && owner !== now.user) {
       drafts.clear();
+      forgetNamespace();
       location.reload();
     }
     owner = now.user;

@@ -57,7 +57,7 @@ export function useEditing(kind: Kind, schema: Schema, page: string, first: Draf
     if (keptDraft(page) !== draft) return; // the user has typed on, or has left
     const rewrite = draft.yaml !== undefined && !equal(tried.content, content); // or else it keeps its comments
     edit({ base: tried.base, content: tried.content, yaml: rewrite ? toYaml(tried.content) : draft.yaml });
-    if (tried.meanwhile) setOvertaken(tried);
+    if (tried.meanwhile) setOvertaken((earlier) => ({ ...tried, clashes: [...(earlier?.clashes ?? []), ...tried.clashes] }));
     setReviewed(result);
     if (!result) refuse(error, tried);
   }

@@ -30,6 +30,16 @@ function codecOf(shape: Shape, schema: Schema, binary: boolean): Codec {
   return { format: String, parse: (text) => text };
 }
 
+/** A text area reports each line break as LF, so a text whose lines all end in CRLF needs them put back. */
+function keepingLineEnds(codec: Codec, value: Json | undefined): Codec {
+  const text = typeof value === "string" ? codec.format(value) : "";
+  if (!text.includes("\r\n") || /(?<!\r)\n/.test(text)) return codec;
+  return {
+    format: (value) => codec.format(value).replaceAll("\r\n", "\n"),
+    parse: (typed) => codec.parse(typed.replaceAll("\n", "\r\n")),
+  };
+}
+
 export function Control(props: Props) {
   return props.shape === "choice" ? <Choice {...props} /> : <Typed {...props} />;
 }
@@ -58,7 +68,7 @@ function useText({ shape, schema, value, bare, onChange }: Props) {
   const binary = useRef(false);
   const own = typed && equal(typed.value, value) ? typed : undefined;
   if (!own) binary.current = schema.format === "byte" && typeof value === "string" && decodeText(value) === undefined;
-  const codec = codecOf(shape, schema, binary.current);
+  const codec = keepingLineEnds(codecOf(shape, schema, binary.current), value);
   const type = (text: string) => {
     try {
       const parsed = text === "" && !bare ? undefined : codec.parse(text); // an item cannot be unset

@@ -19,6 +19,14 @@ export function App() {
   return now.state === "in" ? <Shell key={now.user} user={now.user} /> : <SignIn notice={now.notice} retry={now.retry} />;
 }
 
+/** Tells the styles how much of the page the banners cover, so that no field is scrolled to beneath them. */
+function publishHeight(banners: HTMLElement | null) {
+  if (!banners) return;
+  const observer = new ResizeObserver(() => document.documentElement.style.setProperty("--banners", `${banners.offsetHeight}px`));
+  observer.observe(banners);
+  return () => observer.disconnect();
+}
+
 function Shell({ user }: { user: string }) {
   const current = useStore(route);
   const known = useStore(kinds);
@@ -66,7 +74,7 @@ function Shell({ user }: { user: string }) {
       </header>
       <Navigation kinds={known ?? []} currentId={current.kindId} />
       <div class="page">
-        <div class="banners">
+        <div class="banners" ref={publishHeight}>
           {!online && <Notice tone="bad">The server does not answer, so this page may be out of date. Still trying.</Notice>}
           {known && <Trials />}
         </div>

@@ -15,6 +15,10 @@ function choose(namespace: string): void {
   chosenNamespace.set(namespace);
 }
 
+export function forgetNamespace(): void {
+  sessionStorage.removeItem(storageKey);
+}
+
 /** Finds where the user can learn the namespaces: from their list, or else from that of their own projects. */
 async function findSource() {
   for (const kind of [kindById("namespaces"), kindById("projects.project.openshift.io")]) {

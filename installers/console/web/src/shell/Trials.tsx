@@ -1,4 +1,4 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { kindOf } from "../api/kinds";
 import { useObjects } from "../api/live";
 import { type ChangeSet, changeSets, dismiss, endTrial, isOpen, note, type Trial, trials } from "../api/trials";
@@ -7,14 +7,15 @@ import { useStore } from "../model/store";
 import { useAction, useTick } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Failure } from "../ui/parts";
-import { href } from "./route";
+import { href, route } from "./route";
 
 /** Shows, on every page, each change that will be taken back unless it is confirmed. */
 export function Trials() {
   const kind = changeSets();
   const { items } = useObjects<ChangeSet>(kind && { kind, fields: "status.phase=OnTrial" });
   useEffect(() => items.forEach(note), [items]);
-  return [...useStore(trials).values()].map((trial) => <Banner key={trial.metadata.name} trial={trial} />);
+  const openFirst = [...useStore(trials).values()].sort((a, b) => Number(isOpen(b)) - Number(isOpen(a)));
+  return openFirst.map((trial) => <Banner key={trial.metadata.name} trial={trial} />);
 }
 
 /** Follows an open trial to its end, however long the link was down. Returns whether the server has no such set. */
@@ -37,6 +38,9 @@ function Banner({ trial }: { trial: Trial }) {
   const missing = useOutcome(trial);
   const { busy, error, run } = useAction();
   const { phase, message, awaiting, author } = trial.status;
+  const { name } = trial.metadata;
+  // Good news need not follow the user around, as that of a revert must.
+  useLayoutEffect(() => (phase === "Confirmed" ? route.subscribe(() => dismiss(name)) : undefined), [phase, name]);
   const left = Math.max(0, Math.ceil((trial.deadline - Date.now()) / 1000));
   const running = isOpen(trial) && left > 0;
   const tone = phase === "Confirmed" || phase === "Committed" ? "good" : phase === "Abandoned" ? "bad" : "warn";
@@ -74,7 +78,7 @@ function Banner({ trial }: { trial: Trial }) {
             </button>
           </>
         ) : (
-          <button type="button" onClick={() => dismiss(trial.metadata.name)}>
+          <button type="button" onClick={() => dismiss(name)}>
             Dismiss
           </button>
         )}

@@ -89,3 +89,12 @@ visit("only what the user may do is offered", async (page) => {
   await api("PATCH", "/api/v1/namespaces/default/configmaps/hers", { data: { seen: "without the right to watch" } });
   await sees(page, "without the right to watch");
 });
+
+visit("one user's namespace is not chosen for the next", async (page) => {
+  await signIn(page, tokens.admin);
+  await field(page, "Namespace").selectOption("kube-system");
+  await click(button(page, "Sign out"));
+  await field(page, "Token").fill(tokens.vera);
+  await Promise.all([page.waitForEvent("load"), click(button(page, "Sign in with token"))]);
+  await eventually(async () => assert.equal(await field(page, "Namespace").inputValue(), "default"));
+});

@@ -94,9 +94,14 @@ visit("a conflict loses neither what was typed nor the other's change", async (p
   await sees(page, "You both changed spec.mtu");
   await sees(page.getByRole("deletion"), "mtu: 1300");
   assert.equal((await api<Interface>("GET", `${interfaces}/shared`)).spec.mtu, 1300);
+
+  await api("PATCH", `${interfaces}/shared`, { spec: { addresses: ["192.0.2.8/24"] } });
+  await click(button(page, "Save"));
+  await sees(page, "192.0.2.8/24");
+  await sees(page, "You both changed spec.mtu");
   await click(button(page, "Save"));
   await link(page, "Edit").waitFor();
-  assert.deepEqual((await api<Interface>("GET", `${interfaces}/shared`)).spec, { mtu: 1400, addresses: ["192.0.2.9/24"] });
+  assert.deepEqual((await api<Interface>("GET", `${interfaces}/shared`)).spec, { mtu: 1400, addresses: ["192.0.2.8/24"] });
 });
 
 visit("YAML is checked by line, and history undoes an edit and a deletion", async (page) => {
@@ -193,4 +198,14 @@ visit("what was typed outlives its session and its object", async (page) => {
   await click(button(page, "Create"));
   await link(page, "Edit").waitFor();
   assert.deepEqual((await api<{ data: object }>("GET", `${configMaps}/fragile`)).data, { text: "typed" });
+});
+
+visit("a text keeps its CRLF line ends", async (page) => {
+  const configMaps = "/api/v1/namespaces/default/configmaps";
+  await api("POST", configMaps, { metadata: { name: "dos" }, data: { dos: "a\r\nb\r\n", unix: "a\nb\n" } });
+  await signIn(page, tokens.admin, "#/configmaps/default/dos?edit");
+  await field(page, "Data value 1").fill("a\nc\n");
+  await field(page, "Data value 2").fill("a\nc\n");
+  await reviewAnd(page, "Save");
+  assert.deepEqual((await api<{ data: object }>("GET", `${configMaps}/dos`)).data, { dos: "a\r\nc\r\n", unix: "a\nc\n" });
 });

@@ -48,11 +48,13 @@ visit("a trial counts down, also with the link cut, until it is kept or reverted
   await page.reload();
   await countsDown();
   await click(button(page, "Revert now"));
-  await click(button(page, "Dismiss"));
+  await sees(page, "Change reverted");
   await onDisk("dmz", /MTUBytes=1500/);
 
   await tryMTU(page, "", "1 hour"); // another manager owns the field, so an apply could not remove it
   await onDisk("dmz", /Name=dmz\n\n\[Network/);
+  await page.getByRole("region", { name: "Change on trial" }).first().getByRole("timer").waitFor(); // above the one that has ended
+  await click(button(page, "Dismiss"));
   await page.route("**/confirm", (route) => route.abort());
   await click(button(page, "Keep change"));
   await sees(page.getByRole("region", { name: "Change on trial" }), "The server does not answer.");
@@ -61,4 +63,6 @@ visit("a trial counts down, also with the link cut, until it is kept or reverted
   await click(button(page, "Keep change"));
   await sees(page, "Change confirmed");
   assert.deepEqual((await api<{ spec: object }>("GET", `${interfaces}/dmz`)).spec, {});
+  await click(link(page, "Overview"));
+  await page.getByText("Change confirmed").waitFor({ state: "detached" });
 });
