@@ -9,7 +9,8 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 RACE_TEST = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -exec 'env CGO_ENABLED=0'
 export CGO_ENABLED := 0
 # gRPC's tracing page runs a template, which makes the linker keep every method: 8 MiB.
-export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
+# Without paths, the same source gives the same binary in any folder.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace -trimpath
 
 # Go's cache cannot see into the programs that tests build, which takes long the first time.
 # Vetting is lint's job.

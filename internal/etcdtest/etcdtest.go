@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,8 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/outrigger-project/outrigger/internal/checkout"
 )
 
 // patience is generous, for a machine that is busy with other tests.
@@ -104,9 +105,8 @@ func Launch(dir string, size int, flags ...string) (c Cluster, err error) {
 var built = sync.OnceValues(build)
 
 func build() (string, error) {
-	_, file, _, _ := runtime.Caller(0)
 	cmd := exec.Command("go", "tool", "-n", "go.etcd.io/etcd/server/v3")
-	cmd.Dir = filepath.Join(filepath.Dir(file), "..", "..", "test", "internal", "etcd")
+	cmd.Dir = filepath.Join(checkout.Root(), "test", "internal", "etcd")
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

@@ -6,12 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/outrigger-project/outrigger/internal/checkout"
 )
 
 // binEnv names a folder of finished programs, such as a release's. Those that it
@@ -62,10 +63,7 @@ func (p Program) Path(t testing.TB) string {
 }
 
 // Root returns the repository's top folder.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..")
-}
+func Root() string { return checkout.Root() }
 
 // build links into a folder that all packages share. They take turns, so the
 // first does the work and the others find the executable up to date.

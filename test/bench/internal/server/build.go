@@ -6,17 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+
+	"github.com/outrigger-project/outrigger/internal/checkout"
 )
 
 // Home is the folder for the programs that are built and, by default, the servers' data.
 // It lies in the repository, since the temporary folder is often not on a disk.
-func Home() string { return filepath.Join(root(), "bin", "bench") }
-
-func root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..", "..")
-}
+func Home() string { return filepath.Join(checkout.Root(), "bin", "bench") }
 
 // InstallPlugin builds the example plugin netconfig, and copies it to a new folder for --plugin-dir.
 func InstallPlugin(ctx context.Context, dir string) error {
@@ -46,8 +42,8 @@ type program struct {
 // build strips the program, as a release would.
 func (p program) build(ctx context.Context) (string, error) {
 	path := filepath.Join(Home(), p.name)
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags="+p.tags, "-o", path, p.pkg)
-	cmd.Dir = filepath.Join(root(), p.module)
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-tags="+p.tags, "-o", path, p.pkg)
+	cmd.Dir = filepath.Join(checkout.Root(), p.module)
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	if p.cgo {
 		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
