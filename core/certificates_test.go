@@ -61,7 +61,7 @@ func TestCertificates_FollowANewAddress(t *testing.T) {
 					want = fixed
 				}
 				succeed(t, client.finds(s.URL()+endpoints, `"addresses":[{"ip":"`+want+`"}]`))
-				succeed(t, client.finds(at+"/apis/outrigger.io/v1alpha1/peers", want+":6443"))
+				succeed(t, client.finds(at+"/apis/outrigger.io/v1/peers", want+":6443"))
 			}
 			advertises("192.0.2.1")
 

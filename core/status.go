@@ -120,9 +120,9 @@ func (s *Server) memberParts(ctx context.Context, part string, describe func(mem
 			Status member `json:"status"`
 		} `json:"items"`
 	}
-	switch err := s.client.Call(ctx, http.MethodGet, "/apis/outrigger.io/v1alpha1/"+part+"s", nil, &list); {
+	switch err := s.client.Call(ctx, http.MethodGet, "/apis/outrigger.io/v1/"+part+"s", nil, &list); {
 	case apierrors.IsNotFound(err):
-		return []PartStatus{{Part: part, State: "unknown, since the runtime config turns outrigger.io/v1alpha1 off"}}
+		return []PartStatus{{Part: part, State: "unknown, since the runtime config turns outrigger.io/v1 off"}}
 	case err != nil:
 		return []PartStatus{{Part: part, State: "unknown", Problems: []string{err.Error()}}}
 	}

@@ -125,7 +125,7 @@ func TestApply_LearnsOfARevertThatMendsTheLink(t *testing.T) {
 	a.file("a.yaml", lamp("mast", 500))
 	sent := false
 	a.over(func(r *http.Request) fate {
-		if sent && strings.Contains(a.get("/apis/outrigger.io/v1alpha1/changesets/cut"), "OnTrial") {
+		if sent && strings.Contains(a.get("/apis/outrigger.io/v1/changesets/cut"), "OnTrial") {
 			return requestLost
 		}
 		sent = sent || r.Method == http.MethodPost
@@ -154,7 +154,7 @@ func TestApply_SaysWhatItDoesNotKnowWhenInterrupted(t *testing.T) {
 		if !errors.Is(err, exitError(exitUnknown)) || name == "" {
 			t.Fatalf("apply = %v, want an unknown outcome:\n%s", err, &out)
 		}
-		if set := a.get("/apis/outrigger.io/v1alpha1/changesets/" + strings.Fields(name)[0]); strings.Contains(set, "OnTrial") != wantOnTrial {
+		if set := a.get("/apis/outrigger.io/v1/changesets/" + strings.Fields(name)[0]); strings.Contains(set, "OnTrial") != wantOnTrial {
 			t.Errorf("interrupted in a %s, the set is %s", lastHeard, set)
 		}
 	}

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-const pluginPath = "/apis/outrigger.io/v1alpha1/plugins/openshift"
+const pluginPath = "/apis/outrigger.io/v1/plugins/openshift"
 
 func awaitState(t *testing.T, s kittest.Server, want string) {
 	t.Helper()

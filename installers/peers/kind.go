@@ -17,7 +17,7 @@ import (
 
 const (
 	group      = "outrigger.io"
-	apiVersion = group + "/v1alpha1"
+	apiVersion = group + "/v1"
 	kindName   = "Peer"
 )
 

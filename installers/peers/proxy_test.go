@@ -22,7 +22,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 )
 
-const peersPath = "/apis/outrigger.io/v1alpha1/peers/"
+const peersPath = "/apis/outrigger.io/v1/peers/"
 
 // proxyTo returns a server named a, whose peer b answers all below /test/ with handler.
 func proxyTo(t *testing.T, handler http.HandlerFunc) (a, b *coretest.Server) {

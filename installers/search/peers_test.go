@@ -14,7 +14,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers/search"
 )
 
-const peers = "/apis/outrigger.io/v1alpha1/peers"
+const peers = "/apis/outrigger.io/v1/peers"
 
 // joinEdge starts a peer of s, named edge, and waits until s knows it.
 func (s *server) joinEdge(cfg core.Config) *server {
@@ -108,7 +108,7 @@ func TestPeer_KeepsItsNameFromAnOlderCluster(t *testing.T) {
 
 func TestSearch_WorksWithTheKindPeerTurnedOff(t *testing.T) {
 	t.Parallel()
-	hub := start(t, core.Config{Installers: []installers.APIInstaller{search.New(search.Config{})}, RuntimeConfig: map[string]bool{"outrigger.io/v1alpha1": false}})
+	hub := start(t, core.Config{Installers: []installers.APIInstaller{search.New(search.Config{})}, RuntimeConfig: map[string]bool{"outrigger.io/v1": false}})
 	hub.add("a")
 	hub.offer("site", "", configMapKind)
 	hub.get(cache + configMaps).lists("local:a").warns()

@@ -12,7 +12,7 @@ import (
 // The kind's names.
 const (
 	Group      = "outrigger.io"
-	Version    = "v1alpha1"
+	Version    = "v1"
 	APIVersion = Group + "/" + Version
 	Kind       = "ChangeSet"
 	Plural     = "changesets"

@@ -19,7 +19,7 @@ import (
 
 const (
 	group      = "outrigger.io"
-	apiVersion = group + "/v1alpha1"
+	apiVersion = group + "/v1"
 	kind       = "Plugin"
 )
 

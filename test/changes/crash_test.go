@@ -24,7 +24,7 @@ func (s *site) send(name, spec string) wire.Reply {
 		operations = append(operations, `{"apply": `+configMap("default", fmt.Sprint("m", i), name)+`}`)
 	}
 	return s.sets().Send(http.MethodPost, "", wire.JSON, fmt.Sprintf(
-		`{"apiVersion": "outrigger.io/v1alpha1", "kind": "ChangeSet", "metadata": {"name": %q}, "spec": {%s "operations": [%s]}}`, name, spec, strings.Join(operations, ",")))
+		`{"apiVersion": "outrigger.io/v1", "kind": "ChangeSet", "metadata": {"name": %q}, "spec": {%s "operations": [%s]}}`, name, spec, strings.Join(operations, ",")))
 }
 
 func (s *site) revert(name string) wire.Reply {

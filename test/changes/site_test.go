@@ -69,7 +69,7 @@ func (s *site) outrigger(args string, documents ...string) harness.Result {
 }
 
 func (s *site) sets() wire.Resource {
-	return s.api.Resource("outrigger.io/v1alpha1", "ChangeSet", "changesets", "")
+	return s.api.Resource("outrigger.io/v1", "ChangeSet", "changesets", "")
 }
 
 // configMaps leaves out those that the server makes itself.

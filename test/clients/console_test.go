@@ -47,7 +47,7 @@ func addConfigMaps(c wire.Client, namespace string, count int) {
 		for i := range operations {
 			operations[i] = fmt.Sprintf("{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: item-%d}}}", first+i)
 		}
-		c.Resource("outrigger.io/v1alpha1", "ChangeSet", "changesets", "").
+		c.Resource("outrigger.io/v1", "ChangeSet", "changesets", "").
 			Add(fmt.Sprint("fill-", first), fmt.Sprintf("spec: {namespace: %s, operations: [%s]}", namespace, strings.Join(operations, ",")))
 	}
 }

@@ -15,7 +15,7 @@ func TestPython_PluginServesAKind(t *testing.T) {
 	dir := harness.PluginDir(t)
 	harness.Run(t, exec.Command(filepath.Join(harness.Root(), "examples", "python", "build.sh"), filepath.Join(dir, "banner"))).OK()
 	s := harness.Start(t, "--plugin-dir", dir, "--plugin-idle-timeout", "300ms")
-	plugins := s.Client(t).Resource("outrigger.io/v1alpha1", "Plugin", "plugins", "")
+	plugins := s.Client(t).Resource("outrigger.io/v1", "Plugin", "plugins", "")
 	banners := s.Client(t).Resource("motd.example.com/v1", "Banner", "banners", "")
 	plugins.Get("banner").Has(`status: {version: "1.0"}`)
 

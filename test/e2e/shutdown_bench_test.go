@@ -50,7 +50,7 @@ func timeShutdown(b *testing.B, stalled int, frozen bool) time.Duration {
 	}
 	if frozen {
 		var pid int
-		if _, err := fmt.Sscan(fmt.Sprint(client.Fetch("/apis/outrigger.io/v1alpha1/plugins/netconfig").Value("status.pid")), &pid); err != nil {
+		if _, err := fmt.Sscan(fmt.Sprint(client.Fetch("/apis/outrigger.io/v1/plugins/netconfig").Value("status.pid")), &pid); err != nil {
 			b.Fatal(err)
 		}
 		if err := syscall.Kill(pid, syscall.SIGSTOP); err != nil {

@@ -122,7 +122,7 @@ func TestPeer_HasOnlyTheRightsThatAreBoundToItsName(t *testing.T) {
 	a, b, c := site(t, slow)
 	bindings := b.Client(t).Resource("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", "")
 	bindings.Add("everyone", `roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: Group, name: "system:authenticated"}]`)
-	for _, path := range []string{"api/v1/secrets", "apis", "apis/outrigger.io/v1alpha1/peers"} {
+	for _, path := range []string{"api/v1/secrets", "apis", "apis/outrigger.io/v1/peers"} {
 		a.peers().Get("b/proxy/"+path).Fails(403, "Forbidden").Mentions(`User "system:peer:a" cannot`)
 	}
 

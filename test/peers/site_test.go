@@ -92,7 +92,7 @@ func (s *server) elsewhere() {
 }
 
 func (s *server) peers() wire.Resource {
-	return s.Client(s.t).Resource("outrigger.io/v1alpha1", "Peer", "peers", "")
+	return s.Client(s.t).Resource("outrigger.io/v1", "Peer", "peers", "")
 }
 
 // view sums up the peers, as in "a b:Lost". The state Alive goes without saying.

@@ -45,7 +45,7 @@ func newSite(t testing.TB, yaml string, flags ...string) *site {
 func (s *site) start(flags ...string) {
 	s.Server = harness.StartIn(s.t, s.data, append(flags, "--plugin-dir", s.dir)...)
 	s.admin = s.Client(s.t)
-	s.plugins = s.admin.Resource("outrigger.io/v1alpha1", "Plugin", "plugins", "")
+	s.plugins = s.admin.Resource("outrigger.io/v1", "Plugin", "plugins", "")
 	s.widgets = s.admin.Resource("probe.example.com/v1", "Widget", "widgets", "")
 	s.gauges = s.admin.Resource("probe.example.com/v1", "Gauge", "gauges", "")
 	s.configMaps = s.admin.Resource("v1", "ConfigMap", "configmaps", "default")

@@ -19,7 +19,7 @@ func TestReplicas_AreOneMemberWhicheverAnswers(t *testing.T) {
 	harness.Run(t, exec.Command("cp", "-Rp", filepath.Join(first.DataDir, "pki"), dir)).OK()
 	second := harness.StartIn(t, dir, append(flags, "--peer-name=second")...)
 	for _, replica := range []*harness.Server{first, second} {
-		peers := replica.Client(t).Resource("outrigger.io/v1alpha1", "Peer", "peers", "")
+		peers := replica.Client(t).Resource("outrigger.io/v1", "Peer", "peers", "")
 		wire.Until(t, http.StatusOK, `items: [{}, {}]`, func() wire.Reply { return peers.List("") })
 	}
 	registries(t, first).Add("site", `spec: {resourceSelectors: [{apiVersion: v1, kind: ConfigMap}]}`)

@@ -48,7 +48,7 @@ func startSmall(t *testing.T, cfg core.Config) target {
 func (s target) awaitPeer(alive bool) {
 	s.t.Helper()
 	coretest.Eventually(s.t, func() error {
-		if text := s.as("admin").want(200, "GET", "/apis/outrigger.io/v1alpha1/peers/peer", ""); strings.Contains(text, `"state":"Alive"`) != alive {
+		if text := s.as("admin").want(200, "GET", "/apis/outrigger.io/v1/peers/peer", ""); strings.Contains(text, `"state":"Alive"`) != alive {
 			return errors.New(text)
 		}
 		return nil

@@ -25,7 +25,7 @@ const (
 	openToUsers  = `^((GET|HEAD) /(api(/[^/]*/?)?|apis(/[^/]*){0,2}/?|openapi/.*)|POST /apis/auth\w+\.k8s\.io/v1/selfsubject\w*reviews|` + ownSets + `)$`
 	// A change set is seen only by its author, and each of its operations is authorized by itself.
 	ownSets = `(GET|HEAD) ` + own + `(watch/)?changesets(/x)?|DELETE ` + own + `changesets/x|POST ` + own + `changesets(/x/(confirm|revert)(/.*)?)?`
-	own     = `/apis/outrigger\.io/v1alpha1/`
+	own     = `/apis/outrigger\.io/v1/`
 )
 
 // everyPath returns the index, which the router makes from its own tables, a path below

@@ -110,7 +110,7 @@ func TestChangeSet_RefusesWhatIsMalformed(t *testing.T) {
 		setOf("", "", with(good, "preconditions: {absent: true, uid: x}")):           "spec.operations[0].preconditions.absent",
 		setOf("", "", with(remove("v1", "Secret", "a"), "force: true")):              "spec.operations[0].force",
 		setOf("", "", with(remove("v1", "Secret", "a"), "propagationPolicy: Later")): "spec.operations[0].propagationPolicy",
-		setOf("", "", remove("outrigger.io/v1alpha1", "ChangeSet", "a")):             "spec.operations[0].delete.kind",
+		setOf("", "", remove("outrigger.io/v1", "ChangeSet", "a")):             "spec.operations[0].delete.kind",
 		"{metadata: {finalizers: [a/b]}, spec: {operations: [" + good + "]}}":        "metadata.finalizers",
 	} {
 		s.same("the fields at fault in "+body, s.post(changeset.Path, body).refused(422).fields(), field)

@@ -48,7 +48,7 @@ func (k *Keeper) Read(ctx context.Context, q Query) (*History, error) {
 		return nil, err
 	}
 	h := &History{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "outrigger.io/v1alpha1", Kind: "History"},
+		TypeMeta:   metav1.TypeMeta{APIVersion: "outrigger.io/v1", Kind: "History"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: q.Namespace, Name: q.Name, UID: a.uid},
 		Versions:   a.versions(), Deleted: a.deleted(),
 	}

@@ -103,7 +103,7 @@ func (h *Handler) byState(ctx context.Context, plural, help string, states ...st
 	var list struct {
 		Items []member `json:"items"`
 	}
-	if err := h.Client.Call(ctx, http.MethodGet, "/apis/outrigger.io/v1alpha1/"+plural, nil, &list); apierrors.IsNotFound(err) {
+	if err := h.Client.Call(ctx, http.MethodGet, "/apis/outrigger.io/v1/"+plural, nil, &list); apierrors.IsNotFound(err) {
 		return nil, nil, nil
 	} else if err != nil {
 		return nil, nil, err

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	apiVersion = "outrigger.io/v1alpha1"
+	apiVersion = "outrigger.io/v1"
 	collection = "/apis/" + apiVersion + "/changesets"
 )
 

@@ -29,7 +29,7 @@ const (
 )
 
 const (
-	peerAPIVersion = "outrigger.io/v1alpha1"
+	peerAPIVersion = "outrigger.io/v1"
 	// unnamed is this server's name if the kind Peer is turned off, and that of
 	// replicas, whose versions and tokens must outlast any one of them.
 	unnamed = "local"

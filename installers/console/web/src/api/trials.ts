@@ -19,7 +19,7 @@ export type ChangeSet = {
 /** A change set with its deadline on this browser's clock, which runs on when the link is cut. */
 export type Trial = ChangeSet & { deadline: number };
 
-const apiVersion = "outrigger.io/v1alpha1";
+const apiVersion = "outrigger.io/v1";
 const path = `/apis/${apiVersion}/changesets`;
 
 /** The trials that this page has begun or seen running, by name. One that has ended stays until it is dismissed. */
