@@ -38,7 +38,7 @@ func TestGuides_QuoteOnlyCodeThatIsCompiled(t *testing.T) {
 			sources.WriteString(squeezed(text))
 		}
 	}
-	for _, guide := range []string{"../docs/plugins.md", "../docs/embedding.md", "../docs/openshift.md"} {
+	for _, guide := range []string{"../docs/plugins.md", "../docs/plugin-reference.md", "../docs/embedding.md", "../docs/openshift.md"} {
 		text, err := os.ReadFile(guide)
 		blocks := regexp.MustCompile("(?s)```go\\s(.*?)```").FindAllSubmatch(text, -1)
 		if len(blocks) == 0 {
