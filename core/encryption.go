@@ -13,8 +13,8 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/admin"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
+	"github.com/outrigger-project/outrigger/internal/crypt"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/crypt"
 )
 
 // EncryptionConfig says where the keys are that encrypt objects at rest.

@@ -25,15 +25,16 @@ type Header struct {
 	Splice int
 	// Labels and Fields are what selectors match.
 	Labels, Fields Pairs
-	// Byline says who wrote the body and when, in a form of the writer's choosing.
+	// Byline says who wrote the body and when. The writer chooses its form, and the
+	// store does not read it.
 	Byline []byte
 	// Indexes make the record findable by Scan.
 	Indexes []IndexEntry
-	// Secret has package crypt encrypt the body. The header stays readable. A bare
-	// engine refuses such a record.
+	// Secret has the body encrypted, by a layer that the server puts on top of its
+	// engine. The header stays readable. A bare engine refuses such a record.
 	Secret bool
 	// KeyID, if not zero, names the key that the body is encrypted with. Above
-	// package crypt only Query.Match sees one; records have Secret in its place.
+	// that layer only Query.Match sees one; records have Secret in its place.
 	KeyID uint64
 }
 

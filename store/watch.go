@@ -60,8 +60,8 @@ func (e *Event) Encoded(format string, encode func() ([]byte, error)) ([]byte, e
 	return data, err
 }
 
-// Decrypted returns the event as package crypt shows it. All watchers share one
-// successful call of decrypt, and so the encodings of its result too.
+// Decrypted returns the event with the text of its Secret records. All watchers share
+// one successful call of decrypt, and so the encodings of its result too.
 func (e *Event) Decrypted(decrypt func() (*Event, error)) (_ *Event, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -5,9 +5,9 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/internal/feed"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 	"github.com/outrigger-project/outrigger/store/internal/validate"
 )
 

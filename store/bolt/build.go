@@ -12,10 +12,10 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt/internal/disk"
 	"github.com/outrigger-project/outrigger/store/bolt/internal/pages"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 // newSuffix names a file that is being built. A file at a store's own path is

@@ -12,8 +12,8 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 // divert sends the store's writes and syncs to a device, until restore is called.

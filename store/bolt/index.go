@@ -7,8 +7,8 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 	"github.com/outrigger-project/outrigger/store/internal/validate"
 )
 

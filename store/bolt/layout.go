@@ -6,9 +6,9 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt/internal/pages"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 // format is the version of everything in this file, in history.go and in dump.go.

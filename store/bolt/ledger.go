@@ -9,8 +9,8 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 // reservation is how many versions the ledger sets aside at a time, so that it

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt/internal/pages"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 // Progress hears of each record that long work has dealt with. It may be nil.

@@ -9,8 +9,8 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 // What lies under the prefix.

@@ -11,9 +11,9 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/etcd/internal/cluster"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 	"github.com/outrigger-project/outrigger/store/internal/validate"
 )
 

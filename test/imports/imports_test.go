@@ -35,12 +35,18 @@ func TestImports_FollowTheRules(t *testing.T) {
 	g := load(t)
 	for name, r := range map[string]rule{
 		"the store knows nothing of Kubernetes or the server": {
-			from:    paths{"./store/..."},
+			from:    paths{"./store/...", "./internal/crypt", "./internal/record"},
 			banned:  paths{"./...", "k8s.io/..."},
-			allowed: paths{"./store/...", "./internal/atomicfile", "./internal/textfile"},
+			allowed: paths{"./store/...", "./internal/crypt", "./internal/record", "./internal/sealed", "./internal/atomicfile", "./internal/textfile"},
+		},
+		"only the store and its encryption know the bytes of a record": {
+			from:   paths{"./..."},
+			exempt: paths{"./store/...", "./internal/crypt"},
+			banned: paths{"./internal/record"},
+			direct: true,
 		},
 		"the store knows nothing of HTTP": {
-			from:   paths{"./store/..."},
+			from:   paths{"./store/...", "./internal/crypt", "./internal/record"},
 			banned: paths{"net/http"},
 			direct: true, // etcd speaks gRPC, which needs it
 		},

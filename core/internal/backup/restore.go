@@ -16,8 +16,8 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/pki"
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
+	"github.com/outrigger-project/outrigger/internal/crypt"
 	"github.com/outrigger-project/outrigger/store/bolt"
-	"github.com/outrigger-project/outrigger/store/crypt"
 )
 
 // A restore builds all it needs in stagingDir. The rename to readyDir decides it:

@@ -4,8 +4,8 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 // feed holds a collection's latest events until its watchers have read them. It

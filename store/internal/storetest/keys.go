@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/outrigger-project/outrigger/internal/crypt"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/crypt"
 )
 
 func keyTests() map[string]func(*fixture) {

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/outrigger-project/outrigger/internal/crypt"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/crypt"
 )
 
 func secretTests() map[string]func(*fixture) {

@@ -16,9 +16,9 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/kube"
+	"github.com/outrigger-project/outrigger/internal/crypt"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt"
-	"github.com/outrigger-project/outrigger/store/crypt"
 )
 
 // Env is a registry of the built-in kinds, with no stages and no objects.

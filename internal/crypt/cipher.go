@@ -9,8 +9,8 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/outrigger-project/outrigger/internal/record"
 	"github.com/outrigger-project/outrigger/store"
-	"github.com/outrigger-project/outrigger/store/internal/record"
 )
 
 const (
