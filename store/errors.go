@@ -5,14 +5,22 @@ import (
 	"fmt"
 )
 
-// Errors that engines wrap.
+// Engines wrap these errors, so test for them with errors.Is.
 var (
+	// ErrNotFound means that a key has no record.
 	ErrNotFound = errors.New("no such record")
-	ErrExpired  = errors.New("version is older than the retained history")
-	ErrFuture   = errors.New("version has not been issued yet")
+	// ErrExpired means that history no longer reaches back to a version. The
+	// caller lists again, and goes on from there.
+	ErrExpired = errors.New("version is older than the retained history")
+	// ErrFuture means that a version is later than the store's latest.
+	ErrFuture = errors.New("version has not been issued yet")
+	// ErrTooLarge means that a transaction is over MaxOps or MaxBytes, or that a key
+	// or an index entry is over 4 KiB.
 	ErrTooLarge = errors.New("transaction is too large")
-	ErrInvalid  = errors.New("malformed store request")
-	ErrClosed   = errors.New("store is closed")
+	// ErrInvalid means that a call breaks a rule of this package.
+	ErrInvalid = errors.New("malformed store request")
+	// ErrClosed means that the store, or the watcher, has been closed.
+	ErrClosed = errors.New("store is closed")
 
 	// ErrUnavailable means that the engine cannot reach its data for now. It
 	// recovers by itself, so the call is worth repeating.
@@ -34,6 +42,7 @@ type ConflictError struct {
 	Want, Got Version
 }
 
+// Error names the record, and says how it differs from the condition.
 func (e *ConflictError) Error() string {
 	switch {
 	case e.Got == Absent:
@@ -52,6 +61,7 @@ type DamageError struct {
 	Cause error
 }
 
+// Error names the record, and says why it cannot be read.
 func (e *DamageError) Error() string {
 	if e.Cause != nil {
 		return fmt.Sprintf("record %s cannot be decrypted: %v", e.Key, e.Cause)
@@ -59,4 +69,5 @@ func (e *DamageError) Error() string {
 	return fmt.Sprintf("record %s is damaged", e.Key)
 }
 
+// Unwrap returns Cause.
 func (e *DamageError) Unwrap() error { return e.Cause }

@@ -1,15 +1,20 @@
 // Package store is the contract between the server and its storage engines: an
 // ordered, versioned map with atomic transactions, snapshots and watches. It
 // knows nothing of HTTP or of Kubernetes kinds.
+//
+// Packages bolt and etcd are the engines. A server opens its own, so a program
+// that embeds one needs none of these packages.
 package store
 
 import (
 	"context"
 	"strconv"
+
+	"github.com/outrigger-project/outrigger/internal/sealed"
 )
 
-// Store keeps records. It is safe for concurrent use. Methods will be added, so
-// only the engines in this module may implement it.
+// Store keeps records. It is safe for concurrent use. It is sealed: only this
+// module can implement it, so that methods can be added. A wrapper embeds one.
 //
 // Whatever a Store returns is durable, and belongs to the caller unless its
 // documentation says that it is shared.
@@ -53,6 +58,8 @@ type Store interface {
 
 	// Close finishes the commits in progress. Later calls fail with ErrClosed.
 	Close() error
+
+	sealed.Interface
 }
 
 // Every engine has etcd's limits, so that data can move between them.
@@ -102,9 +109,9 @@ type Query struct {
 	// Match, if set, picks records before they are copied. It runs inside the
 	// engine, so it must be quick and must keep neither id nor the header.
 	Match func(id string, h *Header) bool
-	// Spent, if set, is the Records of an earlier page, which the engine may then
-	// overwrite. It spares a long list most of its garbage.
-	Spent []*Record
+	// Reuse, if set, is the Records of an earlier page, which the caller has finished
+	// with. The engine may overwrite them, which spares a long list most of its garbage.
+	Reuse []*Record
 }
 
 // Page is part of a snapshot. Engines bound the bytes and the work that go into

@@ -3,11 +3,13 @@ package store
 import (
 	"context"
 	"sync"
+
+	"github.com/outrigger-project/outrigger/internal/sealed"
 )
 
 // Watcher reads changes in version order, each exactly once. It is a cursor and
 // not a queue: one that falls behind holds no memory and delays nobody, and
-// reads on from history. It serves one goroutine at a time.
+// reads on from history. It serves one goroutine at a time. Like Store, it is sealed.
 type Watcher interface {
 	// Next waits for changes and returns a bounded batch of at least one. It
 	// fails with ErrExpired when history has dropped a change that was due.
@@ -21,6 +23,8 @@ type Watcher interface {
 
 	// Close releases the watcher.
 	Close()
+
+	sealed.Interface
 }
 
 // Event is one change. It is shared between watchers, so it is read-only.

@@ -20,11 +20,13 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/peers"
 	"github.com/outrigger-project/outrigger/internal/broadcast"
+	"github.com/outrigger-project/outrigger/internal/sealed"
 	"github.com/outrigger-project/outrigger/store/lease"
 )
 
 // sharedLeases is a lease.Shared on the fake clock. test/peers has the one in etcd.
 type sharedLeases struct {
+	sealed.Mark
 	held    lease.Store
 	changed broadcast.Signal
 	// blank makes it look empty.

@@ -120,7 +120,7 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 		case q.At != 0 || !errors.Is(err, errRetired):
 			return store.Page{}, err
 		}
-		q.Spent = nil
+		q.Reuse = nil
 	}
 }
 

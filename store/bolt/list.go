@@ -24,7 +24,7 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 	if err := validate.Query(q); err != nil {
 		return store.Page{}, err
 	}
-	records := q.Spent[:0]
+	records := q.Reuse[:0]
 	copied, matching := 0, false
 	page, err := s.walk(ctx, q, func(id []byte, view *record.View) (more bool, err error) {
 		matching = true
@@ -36,8 +36,8 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 			return true, err
 		}
 		key, n := store.Key{Collection: q.Collection, ID: string(id)}, len(records)
-		if n < len(q.Spent) {
-			records = append(records, view.CopyOver(q.Spent[n], key))
+		if n < len(q.Reuse) {
+			records = append(records, view.CopyOver(q.Reuse[n], key))
 		} else {
 			records = append(records, view.Copy(key))
 		}

@@ -16,6 +16,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/outrigger-project/outrigger/internal/sealed"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/internal/feed"
 )
@@ -44,6 +45,8 @@ func (o *Options) limit() int64 { return cmp.Or(o.MaxSize, math.MaxInt64/2) }
 
 // Store is a store.Store in a file that only one process can have open.
 type Store struct {
+	seal
+
 	path string
 	file *os.File // db's
 	db   *bbolt.DB
@@ -83,6 +86,9 @@ type Store struct {
 	running sync.WaitGroup
 	close   func() error
 }
+
+// seal keeps the mark from being a field that others can see.
+type seal = sealed.Mark
 
 var _ store.Store = (*Store)(nil)
 

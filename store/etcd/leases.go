@@ -11,6 +11,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
+	"github.com/outrigger-project/outrigger/internal/sealed"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/lease"
 )
@@ -20,6 +21,7 @@ import (
 func (s *Store) Leases() lease.Shared { return &s.leases }
 
 type leases struct {
+	sealed.Mark
 	store *Store
 
 	mu   sync.Mutex // held across a call, so that a release cannot overtake a renewal

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
+	"github.com/outrigger-project/outrigger/internal/sealed"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/etcd/internal/cluster"
 	"github.com/outrigger-project/outrigger/store/internal/feed"
@@ -22,6 +23,8 @@ import (
 // Store is a store.Store whose reads are never stale. While etcd is out of reach,
 // calls fail with store.ErrUnavailable after five seconds, and watchers wait.
 type Store struct {
+	seal
+
 	cfg    Config
 	client *cluster.Client
 	keys   keys
@@ -48,6 +51,9 @@ type Store struct {
 	commits sync.RWMutex
 	close   func() error
 }
+
+// seal keeps the mark from being a field that others can see.
+type seal = sealed.Mark
 
 var _ store.Store = (*Store)(nil)
 

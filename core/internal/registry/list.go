@@ -41,7 +41,7 @@ func (r *Registry) List(ctx context.Context, s *Selection, from Cursor, limit in
 		if err != nil {
 			return Cursor{}, err
 		}
-		query.At, query.After, query.Spent = page.Version, page.Next, page.Records
+		query.At, query.After, query.Reuse = page.Version, page.Next, page.Records
 		if limit > 0 {
 			query.Limit -= n
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/outrigger-project/outrigger/internal/sealed"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -19,6 +20,7 @@ func (h *Hub) Watch(r store.Range, after store.Version) store.Watcher {
 }
 
 type watcher struct {
+	sealed.Mark
 	cursor
 	hub    *Hub
 	closed bool

@@ -151,7 +151,7 @@ func listAll(ctx context.Context, st store.Store, q store.Query) ([]*store.Recor
 			kept.Byline = slices.Clone(rec.Byline)
 			records = append(records, &kept)
 		}
-		q.At, q.After, q.Spent = page.Version, page.Next, page.Records
+		q.At, q.After, q.Reuse = page.Version, page.Next, page.Records
 	}
 	return records, nil
 }
