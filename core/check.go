@@ -19,7 +19,7 @@ func onStore(dataDir, keyFile string, work func(storePath string) error) error {
 			return fmt.Errorf("%s holds no %s; name the data directory that the server used", dataDir, storeFile)
 		}
 		if err := work(path); err != nil {
-			return fmt.Errorf("%s: %w", path, bolt.Advise(path, err))
+			return fmt.Errorf("%s: %w", path, err)
 		}
 		return nil
 	})
@@ -32,14 +32,14 @@ func Check(ctx context.Context, dataDir string, progress io.Writer) error {
 	out := orDiscard(progress)
 	return onStore(dataDir, "", func(path string) error {
 		meter := startMeter(out, "Checking")
-		report, remark, err := bolt.Check(ctx, path, meter.set)
+		report, err := bolt.Check(ctx, path, meter.set)
 		taken, snapshotErr := bolt.CheckSnapshot(ctx, path)
 		if meter.stop(); err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "Checked every page, and %d records.\n", report.Records)
-		if remark != "" {
-			fmt.Fprintf(out, "Warning: %s. The next start mends that, and clients will list again.\n", remark)
+		if report.Remark != "" {
+			fmt.Fprintf(out, "Warning: %s. The next start mends that, and clients will list again.\n", report.Remark)
 		}
 		switch {
 		case snapshotErr == nil:
@@ -80,7 +80,7 @@ func Compact(ctx context.Context, dataDir string, opts CompactOptions) error {
 			return err
 		}
 		meter := startMeter(out, "Compacting")
-		report, err := bolt.Compact(ctx, path, opts.DropDamaged, meter.set)
+		report, err := bolt.Compact(ctx, path, bolt.CompactOptions{DropDamaged: opts.DropDamaged, Progress: meter.set})
 		if meter.stop(); err != nil {
 			return err
 		}

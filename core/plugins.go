@@ -34,17 +34,18 @@ func (s *Server) openPlugins(ctx context.Context) (err error) {
 	return s.installBuiltIn(ctx, "plugins", s.plugins)
 }
 
-func (s *Server) installPlugin(ctx context.Context, name, digest string, installer installers.APIInstaller, unprotected []string) error {
+func (s *Server) installPlugin(ctx context.Context, in host.Installation) error {
+	name := in.Name
 	err := s.installed.Install(ctx, install.Request{
 		Source:      catalog.Source{Origin: catalog.Plugin, Name: name},
-		Installer:   installer,
+		Installer:   in.Installer,
 		Client:      installers.NewClient(s.wire.To(s.asPlugin(name))),
 		User:        identity.PluginName(name),
-		Unprotected: func(path string) bool { return slices.Contains(unprotected, path) },
+		Unprotected: func(path string) bool { return slices.Contains(in.Unprotected, path) },
 		Grant:       func(groups []string) { s.authorizer.GrantGroups(identity.PluginName(name), groups) },
 	})
 	if err == nil && s.agreement != nil {
-		s.agreement.SetPlugin(name, digest)
+		s.agreement.SetPlugin(name, in.SHA256)
 	}
 	return err
 }

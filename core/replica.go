@@ -32,7 +32,7 @@ func (s *Server) openReplica(context.Context) error {
 	}, s.cfg.Logger)
 	s.agreement.SetCAs(s.keys.KeyIDs())
 
-	s.registry.Share(s.etcd.Sync)
+	s.registry.Share(s.etcd.Version)
 	s.registry.Await(s.installed.Groups())
 	s.followers = append(s.followers, s.installed.Groups().Run)
 	return nil

@@ -109,9 +109,9 @@ func (e *env) start() *env {
 	return e
 }
 
-func (e *env) install(ctx context.Context, name, digest string, installer installers.APIInstaller, unprotected []string) error {
-	s := &served{digest: digest, unprotected: unprotected}
-	if _, err := installer.InstallAPI(ctx, &s.Container); err != nil {
+func (e *env) install(ctx context.Context, in Installation) error {
+	name, s := in.Name, &served{digest: in.SHA256, unprotected: in.Unprotected}
+	if _, err := in.Installer.InstallAPI(ctx, &s.Container); err != nil {
 		return err
 	}
 	group := s.Resources[0].Group

@@ -38,16 +38,16 @@ type Config struct {
 	// Run's context has ended.
 	ShutdownGrace time.Duration
 	// Log gets the plugins' output too. The default is slog.Default.
-	Log    *slog.Logger
+	Log *slog.Logger
+	// Server is where the plugins are installed.
 	Server Server
 }
 
 // Server is what a Host needs of the server. All of it is required.
 type Server struct {
 	// Install adds a plugin's APIs, or replaces them atomically. If it fails,
-	// the old ones stay. digest is the executable's SHA-256, in hex. The routes
-	// in unprotected skip authentication.
-	Install func(ctx context.Context, name, digest string, installer installers.APIInstaller, unprotected []string) error
+	// the old ones stay.
+	Install func(context.Context, Installation) error
 	// Uninstall withdraws a plugin's APIs. It keeps its objects and its groups.
 	Uninstall func(ctx context.Context, name string) error
 	// Owners returns, for each API group that a plugin owns, that plugin's name.
@@ -57,6 +57,18 @@ type Server struct {
 	// Handler serves the API to a plugin, as system:plugin:NAME. A request with
 	// the header "Outrigger-As-Caller: true" acts as the user in its context.
 	Handler func(name string) http.Handler
+}
+
+// Installation is one release of a plugin, as the server is to install it.
+type Installation struct {
+	// Name is the plugin's.
+	Name string
+	// SHA256 is the checksum of its executable, in hex.
+	SHA256 string
+	// Installer adds its APIs, whose functions call its process.
+	Installer installers.APIInstaller
+	// Unprotected holds the paths of the routes that skip authentication.
+	Unprotected []string
 }
 
 // timing holds the host's intervals.

@@ -145,8 +145,9 @@ func (a *attempt) adopt(ctx context.Context, r *release) error {
 	return nil
 }
 
-func (a *attempt) install(s *supervisor, how installation) error {
-	if err := a.host.cfg.Server.Install(a.life, a.name, s.release.SHA256, remote{s, how}, s.offer.unprotected); err != nil {
+func (a *attempt) install(s *supervisor, how extent) error {
+	in := Installation{Name: a.name, SHA256: s.release.SHA256, Installer: remote{s, how}, Unprotected: s.offer.unprotected}
+	if err := a.host.cfg.Server.Install(a.life, in); err != nil {
 		return fmt.Errorf("install: %w", err)
 	}
 	a.installed = how
@@ -154,7 +155,7 @@ func (a *attempt) install(s *supervisor, how installation) error {
 }
 
 // suspend stops the process at once, and leaves the stored kinds to be read.
-func (a *attempt) suspend(reason error, how installation) (err error) {
+func (a *attempt) suspend(reason error, how extent) (err error) {
 	var s *supervisor
 	a.update(func() { s, a.halted = a.serving, reason })
 	if a.good != nil && a.installed != how {

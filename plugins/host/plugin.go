@@ -29,7 +29,7 @@ type plugin struct {
 	saving sync.Mutex
 
 	// These belong to run.
-	installed    installation
+	installed    extent
 	restartToken string
 
 	// mu guards the rest, and the state of the supervisors and their processes.
@@ -51,11 +51,11 @@ type plugin struct {
 	report   report
 }
 
-// installation is how much of a plugin the server has been given.
-type installation int
+// extent is how much of a plugin the server has been given.
+type extent int
 
 const (
-	notInstalled installation = iota
+	notInstalled extent = iota
 	// dormant is for a plugin that cannot run: its stored kinds can still be read.
 	dormant
 	disabled

@@ -15,7 +15,7 @@ import (
 // remote is a release as the server sees it: an installer like any other.
 type remote struct {
 	*supervisor
-	how installation
+	how extent
 }
 
 // InstallAPI adds what the plugin described, as far as it is granted.

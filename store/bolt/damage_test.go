@@ -199,7 +199,7 @@ func TestCheck_PassesOnlyFilesThatReadRight(t *testing.T) {
 	path := sp.plant(t, bytes.Clone)
 	for name, harm := range sp.harms(*flips) {
 		check(t, os.WriteFile(path, harm(bytes.Clone(sp.files[""])), 0o600))
-		report, remark, err := Check(t.Context(), path, nil)
+		report, err := Check(t.Context(), path, nil)
 		switch {
 		case errors.Is(err, ErrDamaged):
 			outcomes["bad file"]++
@@ -214,7 +214,7 @@ func TestCheck_PassesOnlyFilesThatReadRight(t *testing.T) {
 			s.metaPages, s.found = must(os.ReadFile(path)), findings{condemned: t.Context(), records: map[store.Key]bool{}}
 			s.hub, s.opts.Log = feed.NewHub(feed.Source{}, v.state.head(), 0), slog.New(slog.DiscardHandler)
 			check(t, s.mark(v.meta.TxID, v.state))
-			if got, err := contents(t, s); remark == "" && (err != nil || !agree(got, sp.now)) {
+			if got, err := contents(t, s); report.Remark == "" && (err != nil || !agree(got, sp.now)) {
 				t.Errorf("%s: the file passes, but reads otherwise (%v)", name, err)
 			}
 			check(t, errors.Join(s.db.Close(), s.file.Close()))

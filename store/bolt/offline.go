@@ -30,14 +30,13 @@ func withSurvey(path string, use func(*survey) error) error {
 }
 
 // Check reads every page and record of a store that is not open. It writes nothing.
-// Damage that Open would mend, by having clients list again, is in remark.
-func Check(ctx context.Context, path string, progress Progress) (report Report, remark string, err error) {
+func Check(ctx context.Context, path string, progress Progress) (report Report, err error) {
 	err = withSurvey(path, func(v *survey) error {
 		err := v.all(ctx, progress)
-		report, remark = v.Report, v.doubt
+		report = v.Report
 		return err
 	})
-	return report, remark, err
+	return report, advise(path, err)
 }
 
 // CheckSnapshot reads the whole snapshot of the store at path, and returns when it
@@ -62,32 +61,40 @@ func Dump(ctx context.Context, path string, progress Progress) (spool *os.File, 
 		})
 		return err
 	})
-	return spool, err
+	return spool, advise(path, err)
 }
 
-// Load builds a store from a dump, in the folder of stage. It is meant to replace the
-// one at path, which need not exist: its versions follow all that either can have
-// issued. Replace then puts it there.
-func Load(ctx context.Context, stage, path string, dump io.Reader, progress Progress) (Report, error) {
+// Replacement puts a store that is built from a dump in the place of another. It has
+// two steps, so that the caller can look at the new store before the old one goes.
+type Replacement struct {
+	// Path is the store to replace, which need not exist.
+	Path string
+	// Staged is where the new one lies meanwhile, on the same file system.
+	Staged string
+}
+
+// Stage builds the new store. Its versions follow all that the dump's store, or the one
+// at Path, can have issued.
+func (r Replacement) Stage(ctx context.Context, dump io.Reader, progress Progress) (Report, error) {
 	d, err := openDump(dump)
 	if err != nil {
 		return Report{}, err
 	}
-	st := leap(path, d.Version)
-	if err := build(ctx, stage, st, d, progress); err != nil {
+	st := leap(r.Path, d.Version)
+	if err := build(ctx, r.Staged, st, d, progress); err != nil {
 		return Report{}, err
 	}
-	return d.Report, newLedger(st).save(stage)
+	return d.Report, newLedger(st).save(r.Staged)
 }
 
-// Replace moves the store at stage to path, and the one that was there, with its
+// Finish moves the staged store to Path, and the one that was there, with its
 // snapshot, to former. None may be open. If it is cut short, call it again.
-func Replace(stage, path, former string) error {
-	if _, err := os.Lstat(stage); errors.Is(err, fs.ErrNotExist) {
+func (r Replacement) Finish(former string) error {
+	if _, err := os.Lstat(r.Staged); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, move := range [][2]string{
-		{path + snapshotSuffix, former + snapshotSuffix}, {path, former}, {stage + ledgerSuffix, path + ledgerSuffix}, {stage, path},
+		{r.Path + snapshotSuffix, former + snapshotSuffix}, {r.Path, former}, {r.Staged + ledgerSuffix, r.Path + ledgerSuffix}, {r.Staged, r.Path},
 	} {
 		if err := atomicfile.Rename(move[0], move[1]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -96,21 +103,28 @@ func Replace(stage, path, former string) error {
 	return nil
 }
 
+// CompactOptions adjusts Compact.
+type CompactOptions struct {
+	// DropDamaged leaves out the damaged records, which the report lists in any case.
+	DropDamaged bool
+	// Progress, if set, hears of each record.
+	Progress Progress
+}
+
 // Compact rewrites a store that is not open from its records alone. That gives its
 // free pages and its history back to the disk, and mends any damage outside records.
-// With dropDamaged it leaves out the damaged ones, which the report lists in any case.
-func Compact(ctx context.Context, path string, dropDamaged bool, progress Progress) (report Report, err error) {
+func Compact(ctx context.Context, path string, opts CompactOptions) (report Report, err error) {
 	err = withSurvey(path, func(v *survey) error {
 		// With the same versions, a watch that has seen every change can resume.
 		st := state{base: v.state.base, revision: v.state.revision, floor: v.state.head()}
-		if v.doubt != "" || dropDamaged {
+		if v.Remark != "" || opts.DropDamaged {
 			st = leap(path, v.state.head())
 		}
 		var from source = v
-		if dropDamaged {
+		if opts.DropDamaged {
 			from = intactOnly{v}
 		}
-		if err := build(ctx, path+newSuffix, st, from, progress); err != nil {
+		if err := build(ctx, path+newSuffix, st, from, opts.Progress); err != nil {
 			return err
 		}
 		report = v.Report
@@ -124,5 +138,5 @@ func Compact(ctx context.Context, path string, dropDamaged bool, progress Progre
 	if atomicfile.NoSpace(err) {
 		err = fmt.Errorf("%w; it takes room for a second copy of the records, and the store is as it was", err)
 	}
-	return report, err
+	return report, advise(path, err)
 }

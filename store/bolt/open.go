@@ -35,7 +35,7 @@ func (s *Store) openOrRecover() error {
 	}
 	err := s.open()
 	if !s.opts.Recover || !errors.Is(err, ErrDamaged) {
-		return Advise(s.path, err)
+		return advise(s.path, err)
 	}
 	if err := s.recoverFrom(err); err != nil {
 		return err
@@ -78,7 +78,7 @@ func (s *Store) open() (err error) {
 	}
 	disk.FillHoles(s.file)
 	s.replenish(demand{})
-	return s.settleBase(v.doubt)
+	return s.settleBase(v.Remark)
 }
 
 func (s *Store) load(v *survey) error {

@@ -73,8 +73,8 @@ func (s *Store) recoverFrom(diagnosis error) error {
 
 const orRestore = "restore a backup with outrigger restore, or move the file away to start empty"
 
-// Advise adds to an error about a damaged store the ways out that it has.
-func Advise(path string, err error) error {
+// advise adds to an error about a damaged store the ways out that it has.
+func advise(path string, err error) error {
 	if !errors.Is(err, ErrDamaged) {
 		return err
 	}

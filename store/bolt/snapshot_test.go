@@ -37,8 +37,9 @@ func pass(d time.Duration) {
 func loaded(t *testing.T, dump io.Reader) *Store {
 	t.Helper()
 	stage, path := newPath(t), newPath(t)
-	must(Load(t.Context(), stage, path, dump, nil))
-	check(t, Replace(stage, path, newPath(t)))
+	replacement := Replacement{Path: path, Staged: stage}
+	must(replacement.Stage(t.Context(), dump, nil))
+	check(t, replacement.Finish(newPath(t)))
 	return open(t, path, Options{})
 }
 
@@ -191,12 +192,12 @@ func TestCompact_ShrinksTheFileAndMendsAllButRecords(t *testing.T) {
 	}
 	before := commit(t, s, drops...)
 	want, latest, size := must(contents(t, s)), s.hub.Version(), s.Status().Size
-	wantError(t, second(Compact(t.Context(), path, false, nil)), "another server has it open")
+	wantError(t, second(Compact(t.Context(), path, CompactOptions{})), "another server has it open")
 	check(t, s.Close())
 	garble(t, path, "owner\x00u\x00things", "owner\x00v\x00things")
 	wantError(t, second(Open(path, Options{})), "outrigger compact mends it")
 
-	must(Compact(t.Context(), path, false, nil))
+	must(Compact(t.Context(), path, CompactOptions{}))
 	s = open(t, path, Options{})
 	if !maps.Equal(must(contents(t, s)), want) || s.Status().Size > size/2 {
 		t.Errorf("the contents differ, or the file went from %d to %d bytes", size, s.Status().Size)
@@ -214,7 +215,7 @@ func TestCompact_DropsDamagedRecordsOnlyOnRequest(t *testing.T) {
 	check(t, s.Close())
 	garble(t, path, "victim", "vIctim")
 	for _, drop := range []bool{false, true} {
-		latest, report := s.hub.Version(), must(Compact(t.Context(), path, drop, nil))
+		latest, report := s.hub.Version(), must(Compact(t.Context(), path, CompactOptions{DropDamaged: drop}))
 		s = open(t, path, Options{})
 		got := must(contents(t, s))
 		expired := errors.Is(second(s.Watch(t.Context(), things(), latest)), store.ErrExpired)

@@ -4,17 +4,18 @@ import "time"
 
 // Status is how a store is doing. Its strings are empty while all is well.
 type Status struct {
-	// Size is that of the file, and Used leaves out its free pages and its reserve.
-	// Limit is Options.MaxSize.
+	// Size is that of the file in bytes, and Used leaves out its free pages and its
+	// reserve. Limit is Options.MaxSize.
 	Size, Used, Limit int64
-	Records           int
-	// Full says why writes are refused.
+	// Records counts them, history aside.
+	Records int
+	// Full says why there is no room for writes.
 	Full string
-	// Astray says that they are because the file is no longer at its path.
+	// Astray says that writes are refused since the file is no longer at its path.
 	Astray string
 	// Damage is the diagnosis of a bad file.
 	Damage string
-	// DamagedRecords names those that are known to be, as "collection/id".
+	// DamagedRecords names the records that are known to be damaged, as "collection/id".
 	DamagedRecords []string
 	// Recovery says what Open did about a damaged file.
 	Recovery string
@@ -24,7 +25,7 @@ type Status struct {
 	SnapshotFailure string
 }
 
-// Status waits for no commit.
+// Status returns how the store is doing now. It waits for no commit.
 func (s *Store) Status() Status {
 	last, snapshot := s.last.Load(), s.snapshot.Load()
 	var names []string

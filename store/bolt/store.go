@@ -1,5 +1,8 @@
 // Package bolt is the store in one local file, on bbolt. docs/storage.md
 // describes the format.
+//
+// Open gives a store to serve from. Check, Compact, Dump, Import and Replacement work
+// on one that no process has open.
 package bolt
 
 import (

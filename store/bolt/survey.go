@@ -22,9 +22,13 @@ func (p Progress) tell(done, total int) {
 
 // Report is what has been found in a store, or in a dump of one.
 type Report struct {
+	// Records counts them, damaged or not.
 	Records int
 	// Damaged lists those of them that fail their checksums.
 	Damaged []store.Key
+	// Remark, if set, describes damage outside the records that Open mends, by having
+	// clients list again.
+	Remark string
 }
 
 func (r *Report) add(key, data []byte) {
@@ -38,8 +42,6 @@ type survey struct {
 	Report
 	meta  pages.Meta
 	state state
-	// doubt says why clients may have seen what the file does not tell.
-	doubt string
 
 	file    *os.File
 	tree    *pages.Tree
@@ -59,7 +61,7 @@ func surveyFile(file *os.File) (*survey, error) {
 	readAhead(file, int64(meta.Pages)*pageSize)
 	v, err := newSurvey(file, meta)
 	if err == nil && fellBack {
-		v.doubt = "a meta page is damaged, so the last commit may be lost"
+		v.Remark = "a meta page is damaged, so the last commit may be lost"
 	}
 	return v, err
 }
@@ -176,11 +178,11 @@ func (v *survey) rest(ctx context.Context) error {
 		return err
 	}
 	if changes != v.state.changes {
-		v.doubt = badHistory
+		v.Remark = badHistory
 	}
 	err = v.walk(ctx, trimmedBucket, func(collection, mark []byte) error {
 		if _, ok := decodeMark(string(collection), mark); !ok {
-			v.doubt = badHistory
+			v.Remark = badHistory
 		}
 		return nil
 	})

@@ -35,14 +35,12 @@ type Config struct {
 	// SeenFile, if set, is a local file that keeps the latest version seen. It tells
 	// of an etcd that was restored while this process was not running.
 	SeenFile string
-	// HistoryBytes and HistoryChanges decide when etcd is compacted, and so how far
-	// back a watch can resume. The defaults are 64 MiB and 50,000 transactions.
-	HistoryBytes, HistoryChanges int
-	// WatchBytes bounds the records held in memory for watchers that have yet to
-	// read them. Slower watchers read from etcd. The default is 4 MiB.
-	WatchBytes int
 	// Log hears of outages and recoveries. Nil discards.
 	Log *slog.Logger
+
+	// These decide when etcd is compacted, and so how far back a watch can resume.
+	// Only tests set them.
+	historyBytes, historyChanges int
 }
 
 // Check says what is wrong with the configuration. It reads no file.
@@ -57,8 +55,6 @@ func (c Config) Check() error {
 		return fmt.Errorf("etcd key file %s has no certificate file; give both", c.KeyFile)
 	case !secure && c.CAFile+c.CertFile != "":
 		return fmt.Errorf("%s is for TLS, but the etcd servers are http://; write https://, or leave the file out", cmp.Or(c.CAFile, c.CertFile))
-	case min(c.HistoryBytes, c.HistoryChanges, c.WatchBytes) < 0:
-		return errors.New("a bound in the etcd configuration is negative")
 	}
 	return checkPrefix(c.prefix())
 }

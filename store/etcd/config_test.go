@@ -44,7 +44,6 @@ func TestConfig_NamesWhatIsWrong(t *testing.T) {
 		"space in prefix":   {Config{Servers: plain, Prefix: "/a b"}, "is not a path"},
 		"long prefix":       {Config{Servers: plain, Prefix: strings.Repeat("x", 128)}, "is not a path"},
 		"nested prefix":     {Config{Servers: plain, Prefix: "/a/records/b"}, "among another store's keys"},
-		"negative bound":    {Config{Servers: plain, WatchBytes: -1}, "negative"},
 	} {
 		t.Run(name, func(t *testing.T) { says(t, second(Open(t.Context(), tc.cfg)), tc.want) })
 	}

@@ -16,7 +16,7 @@ import (
 // have done that, so it waits until this process knows of it.
 func (s *Store) admit(ctx context.Context, v store.Version) error {
 	if v > s.hub.Version() {
-		if _, err := s.Sync(ctx); err != nil {
+		if _, err := s.Version(ctx); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (s *Store) findCompacted(ctx context.Context, gone int64) error {
 // Forget implements store.Store, by compacting the whole etcd. Its files keep the
 // bytes until it is defragmented, and its log has turned over.
 func (s *Store) Forget(ctx context.Context, upTo store.Version) error {
-	latest, err := s.Sync(ctx)
+	latest, err := s.Version(ctx)
 	if err != nil || upTo < s.end(s.since) {
 		return err
 	}
@@ -113,13 +113,13 @@ func (c *compactor) after(ctx context.Context, t transaction) {
 	cfg, revision := &c.store.cfg, t.mark.ModRevision
 	var oldest int64
 	// etcd counts the writes to a key, so restarts do not put this off.
-	if t.mark.Version%int64(cfg.HistoryChanges/4+1) == 0 {
-		oldest = revision - int64(cfg.HistoryChanges)
+	if t.mark.Version%int64(cfg.historyChanges/4+1) == 0 {
+		oldest = revision - int64(cfg.historyChanges)
 	}
 	for _, change := range t.changes {
 		c.bytes += len(change.PrevKv.GetValue())
 	}
-	if c.bytes > cfg.HistoryBytes {
+	if c.bytes > cfg.historyBytes {
 		oldest = max(oldest, c.checkpoint)
 		c.bytes, c.checkpoint = 0, revision
 	}

@@ -31,7 +31,7 @@ func TestOpen_MakesOneStoreOfSeveralAtOnce(t *testing.T) {
 	for range 4 {
 		go func() {
 			s := must(Open(t.Context(), cfg))
-			id := s.ID()
+			id := s.marker.ID
 			ids <- must(id, s.Close())
 		}()
 	}
@@ -69,7 +69,7 @@ func TestOpen_RaisesTheBaseAfterARestore(t *testing.T) {
 	s := mustOpen(t, cfg)
 	commit(t, s, create("a"))
 	restore := snapshotOf(t, etcd)
-	must(s.Sync(t.Context()))
+	must(s.Version(t.Context()))
 	lost := commit(t, s, create("b"))
 	check(t, s.Close())
 	restore()
@@ -96,7 +96,7 @@ func TestStore_StopsWhenEtcdIsRestoredUnderIt(t *testing.T) {
 	watchers := []store.Watcher{watch(t, s, store.Range{Collection: "others"}, a), watch(t, unaware, things(), a)}
 	link.Cut()
 	restore := snapshotOf(t, etcd)
-	must(s.Sync(t.Context()))
+	must(s.Version(t.Context()))
 	lost := commit(t, s, create("b"))
 	restore()
 

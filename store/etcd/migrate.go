@@ -50,7 +50,7 @@ func (s *Store) beginImport(ctx context.Context, above store.Version) error {
 	}
 }
 
-// Export has read read a store that exists, and that no server has open.
+// Export opens a store that exists and that no server has open, and passes it to read.
 func Export(ctx context.Context, cfg Config, read func(store.Store) error) error {
 	s, err := open(ctx, cfg, (*Store).loadUnused)
 	if err != nil {

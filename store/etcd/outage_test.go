@@ -22,7 +22,7 @@ func TestStore_HealsAfterACutLink(t *testing.T) {
 	a := commit(t, near, create("a"))
 	failures := make(chan error)
 	go func() { failures <- second(far.Get(t.Context(), thing("a"))) }()
-	go func() { failures <- second(far.Sync(t.Context())) }()
+	go func() { failures <- second(far.Version(t.Context())) }()
 	for range 2 {
 		if err := receive(t, failures); !errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrUnconfirmed) {
 			t.Errorf("a read gets %v, want plain ErrUnavailable", err)
@@ -65,7 +65,7 @@ func TestStore_MovesItsWatchOffASilentMember(t *testing.T) {
 	commit(t, s, create("a"))
 	link.Cut()
 	b := commit(t, mustOpen(t, Config{Servers: etcd.URLs()}), create("b"))
-	equal(t, must(s.Sync(t.Context())), b+store.MaxOps-1)
+	equal(t, must(s.Version(t.Context())), b+store.MaxOps-1)
 }
 
 func TestStore_ExpiresOnlyTheWatchersThatMissedACompactedChange(t *testing.T) {

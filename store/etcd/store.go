@@ -1,5 +1,6 @@
-// Package etcd is the store in an etcd cluster, which several servers can share.
-// docs/storage.md describes the format.
+// Package etcd is the store in an etcd cluster, which several servers can share. Beside
+// the records it holds what they need to work together: leases, elections and a note
+// from each. docs/storage.md describes the format.
 package etcd
 
 import (
@@ -19,6 +20,10 @@ import (
 	"github.com/outrigger-project/outrigger/store/etcd/internal/cluster"
 	"github.com/outrigger-project/outrigger/store/internal/feed"
 )
+
+// watchBytes bounds the records held in memory for watchers that have yet to read
+// them. Slower watchers read from etcd.
+const watchBytes = 4 << 20
 
 // Store is a store.Store whose reads are never stale. While etcd is out of reach,
 // calls fail with store.ErrUnavailable after five seconds, and watchers wait.
@@ -86,9 +91,8 @@ func connect(cfg Config) (*Store, error) {
 	if err := cfg.Check(); err != nil {
 		return nil, err
 	}
-	cfg.HistoryBytes = cmp.Or(cfg.HistoryBytes, 64<<20)
-	cfg.HistoryChanges = cmp.Or(cfg.HistoryChanges, 50_000)
-	cfg.WatchBytes = cmp.Or(cfg.WatchBytes, 4<<20)
+	cfg.historyBytes = cmp.Or(cfg.historyBytes, 64<<20)
+	cfg.historyChanges = cmp.Or(cfg.historyChanges, 50_000)
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 
 	var security *tls.Config
@@ -119,7 +123,7 @@ func (s *Store) start(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	s.hub = feed.NewHub(feed.Source{Replay: s.replay, Usable: s.usable, Ended: s.life.Done()}, s.end(now.head), s.cfg.WatchBytes)
+	s.hub = feed.NewHub(feed.Source{Replay: s.replay, Usable: s.usable, Ended: s.life.Done()}, s.end(now.head), watchBytes)
 	s.syncs.wanted = make(chan struct{}, 1)
 
 	running, cancel := context.WithCancel(s.life)
@@ -138,12 +142,9 @@ func (s *Store) name() string {
 	return fmt.Sprintf("the store %s in etcd at %s", s.cfg.prefix(), strings.Join(s.cfg.Servers, ","))
 }
 
-// ID names the store. It is the same for all that share it, and for its backups.
-func (s *Store) ID() string { return s.marker.ID }
-
 // Err returns why the store has stopped for good, or nil. It stops when etcd is
 // restored or emptied under it, and opening it again clears the error. An outage
-// is no such error; Sync shows that.
+// is no such error; Version shows that.
 func (s *Store) Err() error {
 	if err := context.Cause(s.life); !errors.Is(err, store.ErrClosed) {
 		return err

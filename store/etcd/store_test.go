@@ -33,7 +33,7 @@ func TestStore_KeepsTheContract(t *testing.T) {
 	storetest.Run(t, func(dir string, history int) (store.Store, error) {
 		name := fnv.New64()
 		name.Write([]byte(dir))
-		return Open(t.Context(), Config{Servers: servers, Prefix: fmt.Sprint(name.Sum64()), HistoryChanges: history})
+		return Open(t.Context(), Config{Servers: servers, Prefix: fmt.Sprint(name.Sum64()), historyChanges: history})
 	})
 }
 
@@ -49,7 +49,7 @@ func TestStore_WritesTheDocumentedFormat(t *testing.T) {
 		got = append(got, fmt.Sprintf("%q=%q", kv.Key, kv.Value))
 	}
 	equal(t, strings.Join(got, "\n"), strings.Join([]string{
-		fmt.Sprintf(`"/outrigger/format"=%q`, fmt.Sprintf(`{"format":1,"id":"%s","base":0,"cluster":"%x"}`, s.ID(), all.Header.ClusterId)),
+		fmt.Sprintf(`"/outrigger/format"=%q`, fmt.Sprintf(`{"format":1,"id":"%s","base":0,"cluster":"%x"}`, s.marker.ID, all.Header.ClusterId)),
 		`"/outrigger/index/owner\x00u\x00things\x00ns/a"=""`,
 		`"/outrigger/records/"="\x01\x02"`,
 		`"/outrigger/records/things/"="\x01\x02"`,
@@ -61,7 +61,7 @@ func TestStore_WritesTheDocumentedFormat(t *testing.T) {
 func TestStore_ShowsEveryReplicaTheSameVersionsAtOnce(t *testing.T) {
 	cfg := Config{Servers: startEtcd(t).URLs()}
 	one, two := mustOpen(t, cfg), mustOpen(t, cfg)
-	equal(t, one.ID(), two.ID())
+	equal(t, one.marker.ID, two.marker.ID)
 	start := must(two.Version(t.Context()))
 	live := watch(t, two, things(), start)
 
@@ -81,15 +81,15 @@ func TestStore_SyncCoversEveryEarlierWrite(t *testing.T) {
 	for range 3 { // so that a read is nearly always under way
 		background(t, func(ctx context.Context) (err error) {
 			for err == nil {
-				_, err = reader.Sync(ctx)
+				_, err = reader.Version(ctx)
 			}
 			return nil
 		})
 	}
-	w := watch(t, reader, store.Range{Collection: "others"}, must(reader.Sync(t.Context())))
+	w := watch(t, reader, store.Range{Collection: "others"}, must(reader.Version(t.Context())))
 	for i := range 100 {
 		v := must(writer.write(t.Context(), nil, writer.writes([]store.Op{create(strconv.Itoa(i))}, []prior{{}})...))
-		equal(t, must(reader.Sync(t.Context())), writer.end(v))
+		equal(t, must(reader.Version(t.Context())), writer.end(v))
 		equal(t, w.Position(), writer.end(v))
 	}
 }
@@ -153,18 +153,18 @@ func TestStore_WritesNothingWhileIdle(t *testing.T) {
 	before := proposals()
 	s := mustOpen(t, cfg)
 	commit(t, s, store.Op{Key: thing("a"), If: must(s.Get(t.Context(), thing("a"))).Version})
-	must(s.List(t.Context(), store.Query{Range: things(), At: must(s.Sync(t.Context()))}))
+	must(s.List(t.Context(), store.Query{Range: things(), At: must(s.Version(t.Context()))}))
 	check(t, s.Close())
 	equal(t, proposals(), before)
 }
 
 func TestStore_BoundsHistoryByBytes(t *testing.T) {
-	s := mustOpen(t, Config{Servers: startEtcd(t).URLs(), HistoryBytes: 10_000})
+	s := mustOpen(t, Config{Servers: startEtcd(t).URLs(), historyBytes: 10_000})
 	versions := []store.Version{commit(t, s, create("a"))}
 	for i := range 30 {
 		versions = append(versions, commit(t, s, set(thing("a"), versions[i], strings.Repeat("x", 1000))))
 	}
-	must(s.Sync(t.Context())) // compaction follows the watch
+	must(s.Version(t.Context())) // compaction follows the watch
 	is(t, second(s.Watch(t.Context(), things(), versions[5])), store.ErrExpired)
 	next(t, watch(t, s, things(), versions[21]), 9)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/outrigger-project/outrigger/store/etcd/internal/cluster"
 )
 
-// syncs gathers the callers of Sync who arrive during one read, for the next.
+// syncs gathers the callers of Version who arrive during one read, for the next.
 type syncs struct {
 	mu     sync.Mutex
 	next   *round
@@ -42,13 +42,10 @@ func (s *syncs) take() *round {
 	return r
 }
 
-// Version implements store.Store, as Sync.
-func (s *Store) Version(ctx context.Context) (store.Version, error) { return s.Sync(ctx) }
-
-// Sync returns the end of the latest transaction, by any process, once this one's
-// watchers can see every change up to it. Concurrent callers share a read, but
-// never one that began before their call.
-func (s *Store) Sync(ctx context.Context) (store.Version, error) {
+// Version implements store.Store. It returns the end of the latest transaction, by any
+// process, once this one's watchers can see every change up to it. Concurrent callers
+// share a read, but never one that began before their call.
+func (s *Store) Version(ctx context.Context) (store.Version, error) {
 	if err := s.usable(ctx); err != nil {
 		return 0, err
 	}

@@ -50,7 +50,7 @@ func (a *Archive) Restore(ctx context.Context, dataDir, keyFile string, progress
 	if err := errors.Join(os.RemoveAll(stage), os.MkdirAll(filepath.Join(stage, keysDir), 0o700), os.MkdirAll(filepath.Join(dataDir, keysDir), 0o700)); err != nil {
 		return done, err
 	}
-	if done.Report, err = bolt.Load(ctx, filepath.Join(stage, storeName), filepath.Join(dataDir, storeName), a.Records, progress); err != nil {
+	if done.Report, err = replacement(stage, dataDir).Stage(ctx, a.Records, progress); err != nil {
 		return done, err
 	}
 	if done.SameMachine, err = a.stageKeys(stage, dataDir); err != nil {
@@ -79,6 +79,10 @@ func (a *Archive) Restore(ctx context.Context, dataDir, keyFile string, progress
 	}
 	_, err = Finish(dataDir, keyFile)
 	return done, err
+}
+
+func replacement(stage, dataDir string) bolt.Replacement {
+	return bolt.Replacement{Path: filepath.Join(dataDir, storeName), Staged: filepath.Join(stage, storeName)}
 }
 
 // stageKeys writes the keys that the directory is to have. On the machine that the
@@ -167,7 +171,7 @@ func Finish(dataDir, keyFile string) (found bool, err error) {
 	if err := replaceKeys(ready, dataDir, former, keyPath(dataDir, keyFile)); err != nil {
 		return true, err
 	}
-	if err := bolt.Replace(filepath.Join(ready, storeName), filepath.Join(dataDir, storeName), filepath.Join(former, storeName)); err != nil {
+	if err := replacement(ready, dataDir).Finish(filepath.Join(former, storeName)); err != nil {
 		return true, err
 	}
 	os.Remove(filepath.Join(former, keysDir)) // if they are empty
