@@ -15,6 +15,7 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/store"
+	"github.com/outrigger-project/outrigger/store/etcd"
 )
 
 // This file holds what changes when the store is etcd, and other servers share it.
@@ -27,8 +28,8 @@ func (s *Server) openReplica(context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.agreement = replica.New(keys, func(ctx context.Context, note []byte, seen func([][]byte)) error {
-		return s.etcd.Attend(ctx, s.leaseTTL(), note, seen)
+	s.agreement = replica.New(keys, func(ctx context.Context, note replica.Note, seen replica.Seen) error {
+		return s.etcd.Attend(ctx, etcd.Attendance{TTL: s.leaseTTL(), Note: note, Seen: seen})
 	}, s.cfg.Logger)
 	s.agreement.SetCAs(s.keys.KeyIDs())
 

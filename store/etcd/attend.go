@@ -17,34 +17,32 @@ import (
 	"github.com/outrigger-project/outrigger/store/etcd/internal/cluster"
 )
 
-// Attend shows note to the other processes until ctx ends, or for ttl after this
-// one dies. It calls seen with every live note, oldest first, at the start and on
-// each change; its own is always among them. One that was cut off for longer than
-// ttl comes back as the youngest.
-func (s *Store) Attend(ctx context.Context, ttl time.Duration, note []byte, seen func(notes [][]byte)) error {
-	if ttl <= 0 {
-		return fmt.Errorf("%w: attendance needs a positive term", store.ErrInvalid)
+// Attendance is a process's part in Attend. All of it is required.
+type Attendance struct {
+	// TTL is how long the note outlasts a process that has died.
+	TTL time.Duration
+	// Note returns what to show, and a channel that closes when that is out of date.
+	Note func() (note []byte, outdated <-chan struct{})
+	// Seen is called with every live note, oldest first, at the start and on each
+	// change. notes[own] is this process's, as the others see it.
+	Seen func(notes [][]byte, own int)
+}
+
+// Attend shows a note to the other processes until ctx ends. A new note takes the
+// place of the old in one step, so nobody finds this process absent in between. It
+// counts as the youngest, and so does one that was cut off for longer than its TTL.
+func (s *Store) Attend(ctx context.Context, a Attendance) error {
+	if a.TTL <= 0 || a.Note == nil || a.Seen == nil {
+		return fmt.Errorf("%w: attendance needs a positive TTL, Note and Seen", store.ErrInvalid)
 	}
-	own := &claim{store: s, key: s.keys.at(replicasDir + rand.Text()), value: note, ttl: ttl}
+	own := &claim{store: s, key: s.keys.at(replicasDir + rand.Text()), ttl: a.TTL}
 	defer own.drop(ctx)
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		for {
-			pause := ttl / 4
-			if err := own.hold(running); errors.Is(err, store.ErrUnavailable) || errors.Is(err, cluster.ErrNoLease) {
-				pause = retryPause
-			} else if err != nil {
-				return err
-			}
-			if err := cluster.Sleep(running, pause); err != nil {
-				return err
-			}
-		}
-	})
+	group.Go(func() error { return own.show(running, a.Note) })
 	group.Go(func() error {
 		return s.observe(running, under(s.keys.at(replicasDir)), func(present []*mvccpb.KeyValue) bool {
-			if slices.ContainsFunc(present, func(kv *mvccpb.KeyValue) bool { return bytes.Equal(kv.Key, own.key) }) {
-				seen(oldestFirst(present))
+			if notes, i := oldestFirst(present, own.key); i >= 0 {
+				a.Seen(notes, i)
 			}
 			return true
 		})
@@ -52,10 +50,31 @@ func (s *Store) Attend(ctx context.Context, ttl time.Duration, note []byte, seen
 	return unlessEnded(ctx, group.Wait())
 }
 
-func oldestFirst(kvs []*mvccpb.KeyValue) (values [][]byte) {
-	byAge := func(a, b *mvccpb.KeyValue) int { return cmp.Compare(a.CreateRevision, b.CreateRevision) }
-	for _, kv := range slices.SortedFunc(slices.Values(kvs), byAge) {
+// show holds the claim, with the latest note as its value, until ctx ends.
+func (c *claim) show(ctx context.Context, note func() ([]byte, <-chan struct{})) error {
+	for {
+		var outdated <-chan struct{}
+		c.value, outdated = note()
+		pause := c.ttl / 4
+		if err := c.hold(ctx); errors.Is(err, store.ErrUnavailable) || errors.Is(err, cluster.ErrNoLease) {
+			pause = retryPause
+		} else if err != nil {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-outdated:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// oldestFirst returns the values of kvs, and where that of key is among them, or -1.
+func oldestFirst(kvs []*mvccpb.KeyValue, key []byte) (values [][]byte, index int) {
+	kvs = slices.SortedFunc(slices.Values(kvs), func(a, b *mvccpb.KeyValue) int { return cmp.Compare(a.ModRevision, b.ModRevision) })
+	for _, kv := range kvs {
 		values = append(values, kv.Value)
 	}
-	return values
+	return values, slices.IndexFunc(kvs, func(kv *mvccpb.KeyValue) bool { return bytes.Equal(kv.Key, key) })
 }

@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -34,7 +35,8 @@ func (c *claim) take(ctx context.Context, conditions ...*pb.Compare) (taken bool
 	return revision != 0, err
 }
 
-// renew returns cluster.ErrNoLease if the claim is not held.
+// renew also brings the key's value up to date. It returns cluster.ErrNoLease if the
+// claim is not held.
 func (c *claim) renew(ctx context.Context) error {
 	if c.lease == 0 {
 		return cluster.ErrNoLease
@@ -43,8 +45,14 @@ func (c *claim) renew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if only(now.found[0]).GetLease() != c.lease {
+	held := only(now.found[0])
+	if held.GetLease() != c.lease {
 		return cluster.ErrNoLease
+	}
+	if !bytes.Equal(held.Value, c.value) {
+		if _, err := c.store.write(ctx, nil, putLeased(c.key, c.value, c.lease)); err != nil {
+			return err
+		}
 	}
 	return c.store.client.KeepAlive(ctx, c.lease)
 }

@@ -13,6 +13,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	"github.com/outrigger-project/outrigger/internal/broadcast"
 	"github.com/outrigger-project/outrigger/internal/etcdtest"
 	"github.com/outrigger-project/outrigger/store/lease"
 )
@@ -70,26 +71,65 @@ func TestLead_KeepsTheOfficePastItsTermAndReturnsAFailure(t *testing.T) {
 	equal(t, len(must(s.read(t.Context(), under(s.keys.at(leadersDir)))).found[0].Kvs), 0)
 }
 
+// attendee shows a note. What it sees has its own in brackets.
+type attendee struct {
+	note     atomic.Pointer[string]
+	outdated broadcast.Signal
+	seen     chan string
+	leave    func() error
+}
+
+func attend(t *testing.T, server, note string, ttl time.Duration) *attendee {
+	s, a := mustOpen(t, Config{Servers: []string{server}}), &attendee{seen: make(chan string, 16)}
+	a.show(note)
+	a.leave = background(t, func(ctx context.Context) error {
+		return s.Attend(ctx, Attendance{TTL: ttl, Note: a.current, Seen: func(notes [][]byte, own int) {
+			notes[own] = fmt.Appendf(nil, "[%s]", notes[own])
+			a.seen <- string(bytes.Join(notes, []byte(" ")))
+		}})
+	})
+	return a
+}
+
+func (a *attendee) show(note string) {
+	a.note.Store(&note)
+	a.outdated.Send()
+}
+
+func (a *attendee) current() ([]byte, <-chan struct{}) {
+	outdated := a.outdated.Next()
+	return []byte(*a.note.Load()), outdated
+}
+
 func TestAttend_ShowsLiveNotesOldestFirst(t *testing.T) {
 	etcd := startEtcd(t)
 	link := etcdtest.NewLink(t, etcd[0])
-	attend := func(server, note string, ttl time.Duration) (<-chan string, func() error) {
-		s, seen := mustOpen(t, Config{Servers: []string{server}}), make(chan string, 16)
-		return seen, background(t, func(ctx context.Context) error {
-			return s.Attend(ctx, ttl, []byte(note), func(notes [][]byte) { seen <- string(bytes.Join(notes, []byte(" "))) })
-		})
-	}
-	far, _ := attend(link.URL, "far", term)
-	equal(t, receive(t, far), "far")
-	near, leave := attend(etcd[0].URL, "near", time.Hour)
-	equal(t, receive(t, near)+", "+receive(t, far), "far near, far near")
+	far := attend(t, link.URL, "far", term)
+	equal(t, receive(t, far.seen), "[far]")
+	near := attend(t, etcd[0].URL, "near", time.Hour)
+	equal(t, receive(t, near.seen)+", "+receive(t, far.seen), "far [near], [far] near")
 
 	link.Cut()
-	equal(t, receive(t, near), "near")
+	equal(t, receive(t, near.seen), "[near]")
 	link.Heal()
-	equal(t, receive(t, near)+", "+receive(t, far), "near far, near far")
-	check(t, leave())
-	equal(t, receive(t, far), "far")
+	equal(t, receive(t, near.seen)+", "+receive(t, far.seen), "[near] far, near [far]")
+	check(t, near.leave())
+	equal(t, receive(t, far.seen), "[far]")
+}
+
+func TestAttend_ReplacesANoteInOneStep(t *testing.T) {
+	etcd := startEtcd(t)
+	first := attend(t, etcd[0].URL, "old", time.Hour)
+	equal(t, receive(t, first.seen), "[old]")
+	other := attend(t, etcd[0].URL, "other", time.Hour)
+	equal(t, receive(t, other.seen), "old [other]")
+
+	before := bare(t, etcd[0])
+	first.show("new")
+	equal(t, receive(t, other.seen), "[other] new")
+	equal(t, bare(t, etcd[0]), before+1) // so no reader can have come in between
+	check(t, first.leave())
+	equal(t, receive(t, other.seen), "[other]")
 }
 
 func TestLeases_AreFollowedUntilTheyEnd(t *testing.T) {

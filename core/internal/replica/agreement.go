@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/outrigger-project/outrigger/internal/broadcast"
 )
 
 // Profile is what replicas must have in common. Its JSON is read by other
@@ -27,8 +29,14 @@ type Profile struct {
 	Plugins map[string]string `json:"plugins,omitempty"`
 }
 
-// Attend publishes a note until ctx ends, and shows seen everyone's, oldest first.
-type Attend func(ctx context.Context, note []byte, seen func(notes [][]byte)) error
+type (
+	// Attend keeps this replica's note published until ctx ends, and then returns nil.
+	Attend func(context.Context, Note, Seen) error
+	// Note returns what to publish, and a channel that closes when that is out of date.
+	Note func() (note []byte, outdated <-chan struct{})
+	// Seen is shown everyone's notes, oldest first, and which is this replica's.
+	Seen func(notes [][]byte, own int)
+)
 
 // Agreement is one replica's standing among the others.
 type Agreement struct {
@@ -39,8 +47,8 @@ type Agreement struct {
 	own Profile
 	// present is everyone's profile, as last seen.
 	present []Profile
-	// republish ends the attendance with a profile that is out of date.
-	republish context.CancelFunc
+	// outdated tells of a change to own.
+	outdated broadcast.Signal
 	// objection is nil while the replica is in step, and changed is closed when
 	// that starts or ends.
 	objection error
@@ -53,7 +61,7 @@ var errNotCompared = errors.New("this replica has not compared itself with the o
 func New(keys string, attend Attend, log *slog.Logger) *Agreement {
 	return &Agreement{
 		attend: attend, log: log, own: Profile{Keys: keys, Plugins: map[string]string{}},
-		republish: func() {}, objection: errNotCompared, changed: make(chan struct{}),
+		objection: errNotCompared, changed: make(chan struct{}),
 	}
 }
 
@@ -68,29 +76,22 @@ func (a *Agreement) SetPlugin(name, digest string) {
 	if a.own.Plugins[name] = digest; digest == "" {
 		delete(a.own.Plugins, name)
 	}
-	a.republish()
+	a.outdated.Send()
 }
 
 // Run keeps the standing current until ctx ends.
 func (a *Agreement) Run(ctx context.Context) error {
-	for ctx.Err() == nil {
-		current, republish := context.WithCancel(ctx)
-		a.mu.Lock()
-		own := a.own
-		a.republish = republish
-		a.mu.Unlock()
-
-		note, err := json.Marshal(own)
-		if err == nil {
-			err = a.attend(current, note, func(notes [][]byte) { a.settle(own, profilesIn(notes)) })
-		}
-		outdated := current.Err() != nil
-		republish()
-		if !outdated {
-			return fmt.Errorf("compare with the other replicas: %w", err)
-		}
+	if err := a.attend(ctx, a.note, a.settle); err != nil {
+		return fmt.Errorf("compare with the other replicas: %w", err)
 	}
 	return nil
+}
+
+func (a *Agreement) note() ([]byte, <-chan struct{}) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	note, _ := json.Marshal(a.own) // it holds only strings
+	return note, a.outdated.Next()
 }
 
 // Check returns nil if the replica is in step, and else how it differs.
@@ -133,7 +134,13 @@ func (a *Agreement) WhileInStep(ctx context.Context, work func(context.Context) 
 	return nil
 }
 
-func (a *Agreement) settle(own Profile, present []Profile) {
+func (a *Agreement) settle(notes [][]byte, ownNote int) {
+	// a.own may be ahead of its note, and would then seem to differ from itself.
+	var own Profile
+	if json.Unmarshal(notes[ownNote], &own) != nil {
+		return // another program has overwritten it, and the next renewal mends that
+	}
+	present := profilesIn(notes)
 	objection := own.objectionTo(standard(present, own))
 	a.mu.Lock()
 	defer a.mu.Unlock()

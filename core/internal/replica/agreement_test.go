@@ -57,10 +57,16 @@ func TestProfile_IsAlikeThroughARotation(t *testing.T) {
 func TestWhileInStep_FollowsThePlugins(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		others := notesOf(t, Profile{Keys: "k"})
-		a := New("k", func(ctx context.Context, note []byte, seen func([][]byte)) error {
-			seen([][]byte{others[0], note})
-			<-ctx.Done()
-			return nil
+		a := New("k", func(ctx context.Context, note Note, seen Seen) error {
+			for {
+				own, outdated := note()
+				seen([][]byte{others[0], own}, 1)
+				select {
+				case <-outdated:
+				case <-ctx.Done():
+					return nil
+				}
+			}
 		}, slog.New(slog.DiscardHandler))
 
 		working := false

@@ -19,7 +19,7 @@ func (a *Agreement) SetCAs(keys map[string][]string) {
 	defer a.mu.Unlock()
 	if !maps.EqualFunc(a.own.CAs, keys, slices.Equal) {
 		a.own.CAs = keys
-		a.republish()
+		a.outdated.Send()
 	}
 }
 
