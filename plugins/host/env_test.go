@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/leaktest"
 	"github.com/outrigger-project/outrigger/internal/testlog"
+	"github.com/outrigger-project/outrigger/plugins"
 )
 
 const patience = 30 * time.Second
@@ -27,7 +29,15 @@ const patience = 30 * time.Second
 // probePath is the built plugins/internal/probe.
 var probePath string
 
+// Banner is the kind of ExampleHost's plugin.
+type Banner struct {
+	Text string `json:"text"`
+}
+
 func TestMain(m *testing.M) {
+	if slices.Equal(os.Args[1:], []string{"banner"}) {
+		plugins.Serve(installers.Kind[Banner, struct{}]{APIVersion: "login.example.com/v1"})
+	}
 	dir, err := os.MkdirTemp("", "probe")
 	if err == nil {
 		probePath = filepath.Join(dir, "probe")
