@@ -147,3 +147,10 @@ func TestRead_KeepsThePolicyOnlyPastAFaultInTuning(t *testing.T) {
 		}
 	}
 }
+
+func TestParse_TakesAllOfJSONsEscapes(t *testing.T) {
+	m, err := Parse([]byte(`{"settings": {"path": "a\/b", "face": "\ud83d\ude00"}}`))
+	if want := "{\"face\":\"\U0001F600\",\"path\":\"a/b\"}"; err != nil || string(m.Settings) != want {
+		t.Errorf("settings = %s, %v; want %s", m.Settings, err, want)
+	}
+}

@@ -40,7 +40,7 @@ func Read(path string) (Manifest, error) {
 	if err != nil {
 		return Manifest{}, err
 	}
-	m, err := parse(yamltext.FromJSON(text))
+	m, err := Parse(text)
 	if err == nil {
 		return m, nil
 	}
@@ -50,10 +50,9 @@ func Read(path string) (Manifest, error) {
 	return m, fmt.Errorf("read %s: %w", path, err)
 }
 
-// Parse reads the text of a file, as Read does.
-func Parse(text []byte) (Manifest, error) { return parse(text) }
-
-func parse(text []byte) (m Manifest, err error) {
+// Parse reads the text of a file, which is YAML or JSON.
+func Parse(text []byte) (m Manifest, err error) {
+	text = yamltext.FromJSON(text)
 	if len(text) > maxSize {
 		return m, fmt.Errorf("it is larger than %d MiB; keep bulky data in a file of its own", maxSize>>20)
 	}
