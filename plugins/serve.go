@@ -27,6 +27,6 @@ func Serve(all ...installers.APIInstaller) {
 			"  outrigger serve --data-dir data --plugin-dir FOLDER\n", filepath.Base(os.Args[0]))
 		os.Exit(2)
 	}
-	guest.Run(all)
-	os.Exit(0)
+	fmt.Fprintln(os.Stderr, "serve the plugin protocol:", guest.Serve(all))
+	os.Exit(1)
 }

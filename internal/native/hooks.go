@@ -5,7 +5,6 @@ import (
 	"maps"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/outrigger-project/outrigger/installers"
 )
@@ -18,18 +17,6 @@ func Default[T any](fill func(obj, old *T)) func(context.Context, *installers.Ch
 			fill(obj, old)
 			return nil
 		})
-	}
-}
-
-// Validate makes a Validate hook of check. On a create old is nil. Neither
-// object has its managedFields.
-func Validate[T any](check func(obj, old *T) field.ErrorList) func(context.Context, *installers.Change) error {
-	return func(_ context.Context, change *installers.Change) error {
-		obj, old, err := Objects[T](change)
-		if err != nil {
-			return err
-		}
-		return check(obj, old).ToAggregate()
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/outrigger-project/outrigger/installers"
@@ -173,22 +172,6 @@ func TestDefault_KeepsManagedFieldsOutOfSight(t *testing.T) {
 	}
 	if diff := gocmp.Diff(want, change); diff != "" {
 		t.Errorf("change (-want +got):\n%s", diff)
-	}
-}
-
-func TestValidate_ReturnsTheErrorsOrNil(t *testing.T) {
-	validate := Validate(func(_, old *corev1.ConfigMap) field.ErrorList {
-		if old != nil {
-			return field.ErrorList{field.Forbidden(field.NewPath("data"), "no updates")}
-		}
-		return nil
-	})
-	obj := parse(t, `{}`)
-	if err := validate(t.Context(), &installers.Change{Object: obj}); err != nil {
-		t.Errorf("create = %v, want nil", err)
-	}
-	if err := validate(t.Context(), &installers.Change{Object: obj, Old: obj}); err == nil || err.Error() != "data: Forbidden: no updates" {
-		t.Errorf("update = %v, want it forbidden", err)
 	}
 }
 

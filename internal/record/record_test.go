@@ -66,8 +66,8 @@ func TestView_NoticesAnyDamage(t *testing.T) {
 func TestView_TellsALaterReleaseFromDamage(t *testing.T) {
 	_, key, data := sample()
 	data[0]++
-	if err := new(View).Parse(key, seal(key, data[:len(data)-checksumSize])); !errors.Is(err, ErrUnsupported) {
-		t.Errorf("another format: Parse = %v, want ErrUnsupported", err)
+	if err := new(View).Parse(key, seal(key, data[:len(data)-checksumSize])); !errors.Is(err, errUnsupported) {
+		t.Errorf("another format: Parse = %v, want errUnsupported", err)
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 var (
 	// ErrDamaged means that bytes are not what was written at their key.
 	ErrDamaged = errors.New("record is damaged")
-	// ErrUnsupported means that a record is intact, but from a later release.
-	ErrUnsupported = errors.New("run the release that wrote it")
+	// errUnsupported means that a record is intact, but from a later release.
+	errUnsupported = errors.New("run the release that wrote it")
 )
 
 // View reads records where they lie, and allocates nothing once it is warm. Its
@@ -52,7 +52,7 @@ func (v *View) ParseHeader(key, data []byte) error {
 		if !Intact(key, data) {
 			return ErrDamaged
 		}
-		return fmt.Errorf("record %s has format %d: %w", ParseKey(key), data[0], ErrUnsupported)
+		return fmt.Errorf("record %s has format %d: %w", ParseKey(key), data[0], errUnsupported)
 	}
 	r := reader{rest: data[1 : len(data)-trailerSize]}
 	v.KeyID = r.uvarint()

@@ -125,7 +125,7 @@ func (s *supervisor) runTask(ctx context.Context, function string) error {
 	p := s.plugin
 	for {
 		p.mu.Lock()
-		retired, changed := s.retired, p.changed
+		retired, changed := s.retired, p.changed.Next()
 		p.mu.Unlock()
 		if retired { // the server is about to cancel it, and starts the successor's
 			<-ctx.Done()

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/outrigger-project/outrigger/internal/broadcast"
 	"github.com/outrigger-project/outrigger/plugins/internal/folder"
 	"github.com/outrigger-project/outrigger/plugins/internal/process"
 )
@@ -34,8 +35,8 @@ type plugin struct {
 
 	// mu guards the rest, and the state of the supervisors and their processes.
 	mu sync.Mutex
-	// changed is closed, and replaced, by every update.
-	changed chan struct{}
+	// changed is sent by every update.
+	changed broadcast.Signal
 	files   folder.Stamp
 	record  record
 	// asked counts the changes to the spec, and heeded those that run has acted on.
@@ -76,7 +77,7 @@ func newPlugin(h *Host, name string, files folder.Stamp) *plugin {
 	log := h.cfg.Log.With("plugin", name)
 	p := &plugin{
 		host: h, name: name, log: log, output: process.NewOutput(log), copies: folder.Copies(filepath.Join(h.records(), name)),
-		poked: make(chan struct{}, 1), changed: make(chan struct{}), interrupt: func() {}, files: files, bundle: h.bundles[name],
+		poked: make(chan struct{}, 1), interrupt: func() {}, files: files, bundle: h.bundles[name],
 	}
 	p.record = p.readRecord()
 	p.restartToken = p.record.Spec.RestartToken
@@ -93,14 +94,13 @@ func (p *plugin) update(change func()) {
 
 // announce is the second half of update. The caller holds mu.
 func (p *plugin) announce() {
-	close(p.changed)
-	p.changed = make(chan struct{})
+	p.changed.Send()
 	p.host.roster.set(p.name, p.object())
 }
 
 // await waits for the next update. The caller holds mu, which is released meanwhile.
 func (p *plugin) await(ctx context.Context) error {
-	changed := p.changed
+	changed := p.changed.Next()
 	p.mu.Unlock()
 	defer p.mu.Lock()
 	select {

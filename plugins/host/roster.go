@@ -11,6 +11,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/outrigger-project/outrigger/internal/broadcast"
 )
 
 // history is how many changes a watch can fall behind.
@@ -24,7 +26,7 @@ type roster struct {
 	version int64
 	entries map[string]entry
 	changes []change
-	changed chan struct{}
+	changed broadcast.Signal
 }
 
 type entry struct {
@@ -40,7 +42,7 @@ type change struct {
 }
 
 func newRoster() *roster {
-	return &roster{version: time.Now().UnixMicro(), entries: map[string]entry{}, changed: make(chan struct{})}
+	return &roster{version: time.Now().UnixMicro(), entries: map[string]entry{}}
 }
 
 // set takes over obj, or removes the object if it is nil.
@@ -72,8 +74,7 @@ func (r *roster) append(kind watch.EventType, obj *pluginObject) {
 	r.version++
 	obj.ResourceVersion = strconv.FormatInt(r.version, 10)
 	r.changes = append(r.changes[max(0, len(r.changes)+1-history):], change{kind, obj})
-	close(r.changed)
-	r.changed = make(chan struct{})
+	r.changed.Send()
 }
 
 func (r *roster) get(name string) (entry, bool) {
@@ -104,7 +105,7 @@ func (r *roster) follow(ctx context.Context, version string, send func(change) e
 	}
 	for {
 		r.mu.Lock()
-		latest, changes, changed := r.version, r.changes, r.changed
+		latest, changes, changed := r.version, r.changes, r.changed.Next()
 		r.mu.Unlock()
 		if seen > latest || seen < latest-int64(len(changes)) {
 			return apierrors.NewResourceExpired("the changes since resourceVersion " + version + " are no longer known; list again")

@@ -52,12 +52,7 @@ func (s *scanner) follow(ctx context.Context, report func(name string, files fol
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() {
-		_ = filewatch.Run(ctx, func() { // it cannot fail
-			select {
-			case stirred <- struct{}{}:
-			default:
-			}
-		}, string(s.folder))
+		_ = filewatch.Run(ctx, func() { poke(stirred) }, string(s.folder)) // it cannot fail
 	})
 	for {
 		var again <-chan time.Time

@@ -38,22 +38,22 @@ func Launched() bool {
 	return os.Getenv(wire.EnvCookie) == wire.Cookie
 }
 
-// Run serves the installers until the host has finished with the process.
-func Run(all []installers.APIInstaller) {
+// Serve serves the installers until the host kills the process, and exits if the host
+// dies. It returns only on a failure.
+func Serve(all []installers.APIInstaller) error {
 	syscall.CloseOnExec(wire.LifelineFD)
 	syscall.CloseOnExec(wire.HTTPListenerFD)
 	go func() {
 		_, _ = io.Copy(io.Discard, os.NewFile(wire.LifelineFD, "lifeline")) // any end is the end
 		os.Exit(1)
 	}()
-	fmt.Fprintln(os.Stderr, "serve the plugin protocol:", serve(&server{installers: all}))
-	os.Exit(1)
+	return serveRPC(&server{installers: all})
 }
 
-// serve answers go-plugin's client, and returns only on a failure. It stands in for
+// serveRPC answers go-plugin's client, and returns only on a failure. It stands in for
 // plugin.Serve, which links net/rpc's server: that finds methods by reflection, so
 // the linker would have to keep them all, a fifth of the program.
-func serve(s *server) error {
+func serveRPC(s *server) error {
 	socket := filepath.Join(os.Getenv(plugin.EnvUnixSocketDir), "grpc.sock")
 	listener, err := net.Listen("unix", socket)
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// DefaultCallTimeout applies unless the file sets callTimeout.
-const DefaultCallTimeout = 10 * time.Second
+// defaultCallTimeout applies unless the file sets callTimeout.
+const defaultCallTimeout = 10 * time.Second
 
 // Manifest is what the file says. The zero value stands for no file. Its JSON
 // form is kept in the data folder.
@@ -56,7 +56,7 @@ type Authenticator struct {
 }
 
 // Timeout returns the deadline of a call.
-func (m Manifest) Timeout() time.Duration { return cmp.Or(m.CallTimeout, DefaultCallTimeout) }
+func (m Manifest) Timeout() time.Duration { return cmp.Or(m.CallTimeout, defaultCallTimeout) }
 
 // Equal reports whether the two say the same.
 func (m Manifest) Equal(other Manifest) bool {

@@ -9,8 +9,8 @@ import (
 	"github.com/outrigger-project/outrigger/store"
 )
 
-// MaxName bounds the two parts of a key together, and likewise of an index entry.
-const MaxName = 4096
+// maxName bounds the two parts of a key together, and likewise of an index entry.
+const maxName = 4096
 
 // Key checks the name of a record.
 func Key(k store.Key) error {
@@ -99,8 +99,8 @@ func Snapshot(v, oldest, latest store.Version) error {
 }
 
 func operation(op *store.Op) error {
-	if len(op.Key.Collection)+len(op.Key.ID) > MaxName {
-		return fmt.Errorf("%w: a key has more than %d bytes", store.ErrTooLarge, MaxName)
+	if len(op.Key.Collection)+len(op.Key.ID) > maxName {
+		return fmt.Errorf("%w: a key has more than %d bytes", store.ErrTooLarge, maxName)
 	}
 	if err := Key(op.Key); err != nil {
 		return err
@@ -122,8 +122,8 @@ func value(v *store.Value) error {
 		return fmt.Errorf("%w: splice offset %d is outside the body", store.ErrInvalid, v.Splice)
 	}
 	for _, entry := range v.Indexes {
-		if len(entry.Index)+len(entry.Value) > MaxName {
-			return fmt.Errorf("%w: an index entry has more than %d bytes", store.ErrTooLarge, MaxName)
+		if len(entry.Index)+len(entry.Value) > maxName {
+			return fmt.Errorf("%w: an index entry has more than %d bytes", store.ErrTooLarge, maxName)
 		}
 		if err := name("index", entry.Index); err != nil {
 			return err
