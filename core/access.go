@@ -40,12 +40,12 @@ func (s *Server) protect(routes *router.Router) (http.Handler, error) {
 	chain, err := filters.Chain(s.observe(filters.Config{
 		Context:         filters.ContextConfig{Parse: routes.Parse, Timeout: s.cfg.RequestTimeout, LongRunning: routes.LongRunning, Log: s.cfg.Logger},
 		AllowedOrigins:  s.cfg.CORSAllowedOrigins,
-		Limits:          filters.Limits{Reads: s.cfg.MaxRequestsInFlight, Writes: s.cfg.MaxMutatingRequestsInFlight, Reserved: callbackPool},
+		Limits:          filters.Limits{Reads: s.cfg.MaxRequestsInFlight, Writes: s.cfg.MaxMutatingRequestsInFlight, Pool: callbackPool},
 		Unprotected:     routes.Unprotected,
 		NameIsNamespace: routes.NameIsNamespace,
 		Authenticate:    s.caughtUp(s.authenticate),
 		Authorize:       s.authorize,
-		Filters:         append([]filters.Filter{loopback.Track}, s.cfg.Filters...),
+		InnerFilters:    append([]filters.Filter{loopback.Track}, s.cfg.Filters...),
 	}), routes)
 	if err != nil || s.site == nil {
 		return chain, err

@@ -103,7 +103,7 @@ func contains(all []byte, text string) bool {
 }
 
 func secretsOf(s *coretest.Server) installers.ResourceClient[corev1.Secret] {
-	return installers.For[corev1.Secret](s.Client(), "v1", "secrets").In("default")
+	return installers.ClientFor[corev1.Secret](s.Client(), "v1", "secrets").In("default")
 }
 
 func (v *vault) setSecret(s *coretest.Server, name, text string) *corev1.Secret {
@@ -169,8 +169,8 @@ func TestEncryption_LeavesNoSecretsTextInTheStore(t *testing.T) {
 func TestEncryption_CatchesUpWithADefinitionThatAsksLate(t *testing.T) {
 	inEachVault(t, func(v *vault) {
 		s, ctx := v.start(), v.Context()
-		definitions := installers.For[unstructured.Unstructured](s.Client(), "apiextensions.k8s.io/v1", "customresourcedefinitions")
-		radios := installers.For[unstructured.Unstructured](s.Client(), "net.test/v1", "radios")
+		definitions := installers.ClientFor[unstructured.Unstructured](s.Client(), "apiextensions.k8s.io/v1", "customresourcedefinitions")
+		radios := installers.ClientFor[unstructured.Unstructured](s.Client(), "net.test/v1", "radios")
 		parse := func(text string) *unstructured.Unstructured {
 			obj := &unstructured.Unstructured{}
 			v.ok(nil, obj.UnmarshalJSON([]byte(text)))
@@ -246,7 +246,7 @@ func TestEncryption_MistakesNothingForGoneWithoutItsKeyFile(t *testing.T) {
 		t.Errorf("the log says so %d times", n)
 	}
 
-	maps := installers.For[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("default")
+	maps := installers.ClientFor[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("default")
 	for name, secret := range map[string]string{"of-unreadable": "owner", "of-absent": "absent"} {
 		owners := []metav1.OwnerReference{{APIVersion: "v1", Kind: "Secret", Name: secret, UID: owner.UID}}
 		v.ok(maps.Create(ctx, &corev1.ConfigMap{

@@ -64,7 +64,7 @@ func ExampleServer_Client() {
 	defer stop()
 	ctx := context.Background()
 
-	namespaces := installers.For[corev1.Namespace](srv.Client(), "v1", "namespaces")
+	namespaces := installers.ClientFor[corev1.Namespace](srv.Client(), "v1", "namespaces")
 	home, err := namespaces.Get(ctx, "default")
 	if err != nil {
 		log.Panic(err)
@@ -98,7 +98,7 @@ func ExampleConfig_filters() {
 	srv, stop := background(core.Config{HandlerOnly: true, Filters: []filters.Filter{logDeletes}})
 	defer stop()
 
-	fmt.Println(installers.For[corev1.Secret](srv.Client(), "v1", "secrets").In("default").Delete(context.Background(), "old"))
+	fmt.Println(installers.ClientFor[corev1.Secret](srv.Client(), "v1", "secrets").In("default").Delete(context.Background(), "old"))
 	// Output:
 	// system:apiserver deletes secrets old
 	// secrets "old" not found

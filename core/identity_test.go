@@ -227,7 +227,7 @@ func TestRoles_TakeInAnInstallersKind(t *testing.T) {
 	type spec struct {
 		Server string `json:"server"`
 	}
-	kind := installers.Kind[spec, struct{}]{APIVersion: "time.example.com/v1", Name: "Clock", Plural: "clocks", Roles: installers.RoleView}
+	kind := installers.Kind[spec, struct{}]{APIVersion: "time.example.com/v1", Name: "Clock", Plural: "clocks", MinRole: installers.RoleView}
 	s := coretest.Start(t, kind)
 	watch, err := s.Client().RoundTrip(httptest.NewRequestWithContext(t.Context(), http.MethodGet, rbacPath+"clusterroles?watch=true&fieldSelector=metadata.name=view", nil))
 	noError(t, err)

@@ -146,11 +146,11 @@ func (s *Server) confidential(info *request.Info) bool {
 
 // observe adds the metrics, the audit log and the count of connections to the filter chain.
 func (s *Server) observe(chain filters.Config) filters.Config {
-	chain.Observers = append(chain.Observers, s.observers.requests.Observe)
+	chain.OuterFilters = append(chain.OuterFilters, s.observers.requests.Observe)
 	authorized := []filters.Filter{connlimit.Claim}
 	if auditor := s.observers.auditor; auditor != nil {
-		chain.Observers, authorized = append(chain.Observers, auditor.Observe), append(authorized, auditor.Admit)
+		chain.OuterFilters, authorized = append(chain.OuterFilters, auditor.Observe), append(authorized, auditor.Admit)
 	}
-	chain.Filters = append(authorized, chain.Filters...)
+	chain.InnerFilters = append(authorized, chain.InnerFilters...)
 	return chain
 }

@@ -61,7 +61,7 @@ func (s *Server) caughtUp(authenticate filters.Authenticator) filters.Authentica
 
 // withoutCause keeps etcd's address from a client that has not signed in yet.
 func withoutCause(err error) error {
-	status := request.Status(err)
+	status := request.StatusOf(err)
 	status.Message = "the server cannot reach its store; its log and /readyz?verbose say why"
 	return &apierrors.StatusError{ErrStatus: status}
 }

@@ -120,7 +120,7 @@ func TestRotation_KeepsEveryReplicaReady(t *testing.T) {
 	succeed(t, all[1].Client().Call(t.Context(), http.MethodPost, "/api/v1/namespaces/default/configmaps", asking, nil))
 	holds := func(want int) func() error {
 		return func() error {
-			got, err := installers.For[corev1.ConfigMap](all[2].Client(), "v1", "configmaps").In("default").Get(t.Context(), "trust")
+			got, err := installers.ClientFor[corev1.ConfigMap](all[2].Client(), "v1", "configmaps").In("default").Get(t.Context(), "trust")
 			if err == nil && strings.Count(got.Data["service-ca.crt"], "BEGIN") != want {
 				err = fmt.Errorf("the ConfigMap holds %q, want %d certificates", got.Data, want)
 			}

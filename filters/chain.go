@@ -22,24 +22,32 @@ type Filter = func(http.Handler) http.Handler
 // Config describes a whole chain. Authenticate and Authorize are required.
 type Config struct {
 	Context ContextConfig
-	// Observers run just inside Context, in this order, and so see every request
-	// that could be parsed, with its outcome.
-	Observers []Filter
+	// OuterFilters run just inside Context, in this order, and so see every request
+	// that could be parsed, also one that is then refused.
+	OuterFilters []Filter
 	// AllowedOrigins are the patterns for CORS.
 	AllowedOrigins []string
-	Limits         Limits
+	// Limits apply to protected requests, and once more to unprotected ones.
+	Limits Limits
 	// Unprotected returns the handler of a request that needs no credentials,
 	// and nil for any other. That handler sees the Authorization header.
 	Unprotected func(*request.Info) http.Handler
 	// NameIsNamespace is the function for Namespacing.
 	NameIsNamespace func(*request.Info) bool
-	Authenticate    Authenticator
-	Authorize       Authorizer
-	// Filters see protected requests once they are authorized, in this order.
-	Filters []Filter
+	// Authenticate is the function for Authentication, and Authorize that for
+	// Impersonation and Authorization.
+	Authenticate Authenticator
+	Authorize    Authorizer
+	// InnerFilters see protected requests once they are authorized, in this order.
+	InnerFilters []Filter
 }
 
-// Chain returns protected behind every filter.
+// Chain returns protected behind every filter, in this order:
+//
+//	Context, OuterFilters, CORS, Limiter.BySource, CacheControl, Namespacing,
+//	Authentication, Limiter.ByUser, Impersonation, Authorization, InnerFilters
+//
+// An unprotected request leaves after CORS, and passes only a Limiter of its own.
 func Chain(cfg Config, protected http.Handler) (http.Handler, error) {
 	if cfg.Authenticate == nil || cfg.Authorize == nil {
 		return nil, errors.New("build filter chain: set both Authenticate and Authorize")
@@ -49,9 +57,9 @@ func Chain(cfg Config, protected http.Handler) (http.Handler, error) {
 		return nil, err
 	}
 	limiter := NewLimiter(cfg.Limits)
-	return wrap(wrap(protected, cfg.Filters...),
+	return wrap(wrap(protected, cfg.InnerFilters...),
 		Context(cfg.Context),
-		func(next http.Handler) http.Handler { return wrap(next, cfg.Observers...) },
+		func(next http.Handler) http.Handler { return wrap(next, cfg.OuterFilters...) },
 		cors,
 		unprotected(cfg.Unprotected, NewLimiter(cfg.Limits)),
 		limiter.BySource,

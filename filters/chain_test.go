@@ -89,7 +89,7 @@ func TestChain_RunsExtraFiltersInOrderOnceAuthorized(t *testing.T) {
 			})
 		}
 	}
-	s := serve(t, chain(t, filters.Config{Filters: []filters.Filter{mark("first"), mark("second")}}, answer(ok)))
+	s := serve(t, chain(t, filters.Config{InnerFilters: []filters.Filter{mark("first"), mark("second")}}, answer(ok)))
 	s.get("/", as("admin")).has("Seen", "first admin", "second admin")
 	s.get("/", as("guest")).is(403).has("Seen")
 }

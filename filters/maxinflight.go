@@ -19,12 +19,12 @@ import (
 type Limits struct {
 	// Reads is 400 by default, Writes 200, and LongRunning 10,000.
 	Reads, Writes, LongRunning int
-	// Reserved names the pool of a request that must not compete with ordinary
-	// ones, and returns "" for those. Each pool has three budgets of the default
-	// sizes to itself. Health checks and renewals of Leases each have one without
+	// Pool names the pool of a request that must not compete with ordinary ones,
+	// and returns "" for those. Each pool has three budgets of the default sizes
+	// to itself. Health checks and renewals of Leases each have one without
 	// asking. It is called both before and after authentication, and must not
 	// believe what a client says.
-	Reserved func(*http.Request) string
+	Pool func(*http.Request) string
 }
 
 // class is the kind of budget that a request draws on.
@@ -64,14 +64,14 @@ type slot struct {
 }
 
 // Limiter is the max-in-flight filter. It answers 429 at once when a request
-// finds no slot; it never queues.
+// finds no slot; it never queues. NewLimiter makes one.
 //
 // A client gets at most three quarters of the slots that others leave free, so
 // one that floods the server leaves room for the next. That rule needs the count
 // of free slots, which is why a Limiter holds no semaphore.
 type Limiter struct {
-	sizes    [3]int
-	reserved func(*http.Request) string
+	sizes [3]int
+	pool  func(*http.Request) string
 
 	mu   sync.Mutex
 	used map[budget]int
@@ -81,10 +81,10 @@ type Limiter struct {
 // NewLimiter returns a Limiter with every slot free.
 func NewLimiter(limits Limits) *Limiter {
 	return &Limiter{
-		sizes:    [...]int{read: limits.Reads, write: limits.Writes, longRunning: limits.LongRunning},
-		reserved: limits.Reserved,
-		used:     map[budget]int{},
-		held:     map[slot]int{},
+		sizes: [...]int{read: limits.Reads, write: limits.Writes, longRunning: limits.LongRunning},
+		pool:  limits.Pool,
+		used:  map[budget]int{},
+		held:  map[slot]int{},
 	}
 }
 
@@ -135,8 +135,8 @@ func (l *Limiter) serve(w http.ResponseWriter, r *http.Request, next http.Handle
 
 func (l *Limiter) budgetOf(r *http.Request, info *request.Info) budget {
 	b := budget{class: classOf(info), probe: routine.Probe(info), renewal: routine.Renewal(info)}
-	if l.reserved != nil {
-		b.pool = l.reserved(r)
+	if l.pool != nil {
+		b.pool = l.pool(r)
 	}
 	return b
 }

@@ -101,7 +101,7 @@ func TestLimiter_LeavesRoomForTheNextClient(t *testing.T) {
 		"a negative limit is none":         {-1, []client{ann, bob}, "[1000 1000]"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newCrowd(filters.Limits{Reads: tc.reads, Reserved: reserved})
+			c := newCrowd(filters.Limits{Reads: tc.reads, Pool: reserved})
 			for _, round := range []string{"first", "once every slot is back"} {
 				if got := fmt.Sprint(c.flood(tc.clients...)); got != tc.want {
 					t.Errorf("%s: slots = %s, want %s", round, got, tc.want)

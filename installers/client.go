@@ -22,8 +22,8 @@ const (
 	maxRefusal = 1 << 20
 )
 
-// Client calls the server's API. For gives it a type. What the server refuses
-// comes back as an apierrors error. It is safe for concurrent use.
+// Client calls the server's API. ClientFor gives it a type. What the server
+// refuses comes back as an apierrors error. It is safe for concurrent use.
 type Client struct {
 	transport http.RoundTripper
 	asCaller  bool
@@ -31,7 +31,7 @@ type Client struct {
 
 // NewClient returns a client that sends its requests through transport. They
 // are addressed to http://outrigger, and transport supplies the server's real
-// address and the credentials.
+// address and the credentials. An installer needs none: it has Container.Client.
 func NewClient(transport http.RoundTripper) *Client {
 	return &Client{transport: transport}
 }
@@ -44,7 +44,7 @@ func (c *Client) AsCaller() *Client {
 }
 
 // Call sends in to path as JSON, and decodes the reply into out. Either may be
-// nil. It reaches what For does not, such as subresources and routes.
+// nil. It reaches what ClientFor does not, such as subresources and routes.
 func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {
 	var body []byte
 	if in != nil {

@@ -16,7 +16,8 @@ import (
 )
 
 // ResourceClient reads and writes the objects of one resource, as values of T.
-// Writes leave their argument alone, and return the object as the server has it.
+// ClientFor and Kind.Client make one. Writes leave their argument alone, and return
+// the object as the server has it. It is safe for concurrent use.
 type ResourceClient[T any] struct {
 	client                   *Client
 	apiVersion, plural, kind string
@@ -24,12 +25,12 @@ type ResourceClient[T any] struct {
 	labels, fields           string
 }
 
-// For returns a client for one resource. T is an Object, a struct from
+// ClientFor returns a client for one resource. T is an Object, a struct from
 // k8s.io/api or one like it, or unstructured.Unstructured. An object that is
 // written without its kind is given the name of its type, or of its Spec's.
 //
-//	settings := installers.For[corev1.ConfigMap](c.Client, "v1", "configmaps").In("default")
-func For[T any](c *Client, apiVersion, plural string) ResourceClient[T] {
+//	settings := installers.ClientFor[corev1.ConfigMap](c.Client, "v1", "configmaps").In("default")
+func ClientFor[T any](c *Client, apiVersion, plural string) ResourceClient[T] {
 	kind := reflect.TypeFor[T]().Name()
 	if obj, ok := any(new(T)).(interface{ defaultKind() string }); ok {
 		kind = obj.defaultKind()
@@ -44,10 +45,17 @@ func (r ResourceClient[T]) In(namespace string) ResourceClient[T] {
 	return r
 }
 
-// Selecting returns a client whose List and Watch see only what matches a label
-// selector and a field selector. Either may be empty.
-func (r ResourceClient[T]) Selecting(labels, fields string) ResourceClient[T] {
-	r.labels, r.fields = labels, fields
+// MatchingLabels returns a client whose List and Watch see only what a label
+// selector, such as zone=north, picks. It takes the place of any earlier one.
+func (r ResourceClient[T]) MatchingLabels(selector string) ResourceClient[T] {
+	r.labels = selector
+	return r
+}
+
+// MatchingFields is MatchingLabels for a field selector, such as spec.mode=auto.
+// A client can have one of each.
+func (r ResourceClient[T]) MatchingFields(selector string) ResourceClient[T] {
+	r.fields = selector
 	return r
 }
 

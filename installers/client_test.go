@@ -41,7 +41,7 @@ func scripted(t *testing.T, exchanges ...exchange) installers.ResourceClient[uns
 			t.Errorf("no request came for %v", s.rest)
 		}
 	})
-	return installers.For[unstructured.Unstructured](installers.NewClient(s), "v1", "configmaps")
+	return installers.ClientFor[unstructured.Unstructured](installers.NewClient(s), "v1", "configmaps")
 }
 
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -113,7 +113,7 @@ func TestWatch_EndsWithItsHandlersError(t *testing.T) {
 func TestList_EndsWithTheErrorOfALaterPage(t *testing.T) {
 	var got []string
 	client := scripted(t, exchange{"labelSelector=a%3Db", 200, page("1", "more", "a/1/1")}, exchange{"continue=more", 404, "no such page\n"})
-	for obj, err := range client.Selecting("a=b", "").List(t.Context()) {
+	for obj, err := range client.MatchingLabels("a=b").List(t.Context()) {
 		if apierrors.IsNotFound(err) {
 			got = append(got, err.Error())
 		} else {
@@ -126,7 +126,7 @@ func TestList_EndsWithTheErrorOfALaterPage(t *testing.T) {
 }
 
 func TestResourceClient_LetsNoNameLeadElsewhere(t *testing.T) {
-	client := installers.For[corev1.ConfigMap](installers.NewClient(&script{t: t}), "v1", "configmaps")
+	client := installers.ClientFor[corev1.ConfigMap](installers.NewClient(&script{t: t}), "v1", "configmaps")
 	for _, name := range []string{"", "..", "a/status"} {
 		if err := client.In("default").Delete(t.Context(), name); !apierrors.IsBadRequest(err) {
 			t.Errorf("Delete(%q) = %v, want 400", name, err)

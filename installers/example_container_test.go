@@ -21,7 +21,7 @@ import (
 
 func ExampleRoute() {
 	install := installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
-		namespaces := installers.For[corev1.Namespace](c.Client.AsCaller(), "v1", "namespaces")
+		namespaces := installers.ClientFor[corev1.Namespace](c.Client.AsCaller(), "v1", "namespaces")
 		home := func(w http.ResponseWriter, r *http.Request) {
 			found, err := namespaces.Get(r.Context(), "default") // with the caller's rights
 			if err != nil {
@@ -58,7 +58,7 @@ func ExampleAdmission() {
 	}))
 	defer stop()
 
-	client := installers.For[corev1.ConfigMap](api, "v1", "configmaps").In("default")
+	client := installers.ClientFor[corev1.ConfigMap](api, "v1", "configmaps").In("default")
 	must(client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "site", Labels: map[string]string{"keep": "true"}}}))
 	fmt.Println(client.Delete(ctx, "site"))
 	// Output: configmaps "site" is forbidden: admission hook "keep" denied the request: remove its label keep first
@@ -80,7 +80,7 @@ func ExampleAuthenticator() {
 	}))
 	defer stop()
 
-	reviews := installers.For[authenticationv1.TokenReview](api, "authentication.k8s.io/v1", "tokenreviews")
+	reviews := installers.ClientFor[authenticationv1.TokenReview](api, "authentication.k8s.io/v1", "tokenreviews")
 	for _, token := range []string{"panel_kX3vQ9", "panel_guess"} {
 		review := must(reviews.Create(ctx, &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}))
 		fmt.Printf("%v %q\n", review.Status.Authenticated, review.Status.User.Username)
@@ -110,17 +110,17 @@ func ExampleTask() {
 	// Output: cpu is auto
 }
 
-func ExampleFor() {
+func ExampleClientFor() {
 	ctx, api, stop := serve()
 	defer stop()
 
 	for name, zone := range map[string]string{"pier": "north", "quay": "south"} {
 		site := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default", Labels: map[string]string{"zone": zone}}}
-		must(installers.For[corev1.ConfigMap](api, "v1", "configmaps").Apply(ctx, "example", site))
+		must(installers.ClientFor[corev1.ConfigMap](api, "v1", "configmaps").Apply(ctx, "example", site))
 	}
 
-	sites := installers.For[corev1.ConfigMap](api, "v1", "configmaps").In("default")
-	for site, err := range sites.Selecting("zone=north", "").List(ctx) {
+	sites := installers.ClientFor[corev1.ConfigMap](api, "v1", "configmaps").In("default")
+	for site, err := range sites.MatchingLabels("zone=north").List(ctx) {
 		if err != nil {
 			log.Panic(err)
 		}

@@ -19,13 +19,13 @@ type Badge struct {
 	Doors  []string `json:"doors,omitempty"`
 }
 
-func ExampleDescribe() {
+func ExampleVersionFor() {
 	ctx, api, stop := serve(installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
-		v1, err := installers.Describe[Badge]("v1")
+		v1, err := installers.VersionFor[Badge]("v1")
 		v1.Columns = append(v1.Columns, installers.Column{Name: "Doors", Type: "string", Expression: "self.doors.join(',')"})
 		badges := installers.Resource{Group: "site.example.com", Kind: "Badge", Plural: "badges", Versions: []installers.Version{v1}}
 		badges.Hooks.Default = func(_ context.Context, change *installers.Change) error {
-			return installers.Edit(change.Object, func(b *Badge) error {
+			return installers.EditAs(change.Object, func(b *Badge) error {
 				if len(b.Doors) == 0 {
 					b.Doors = []string{"front"}
 				}
@@ -37,16 +37,16 @@ func ExampleDescribe() {
 	}))
 	defer stop()
 
-	fmt.Println(must(installers.For[Badge](api, "site.example.com/v1", "badges").Create(ctx, &Badge{ObjectMeta: named("visitor"), Holder: "anyone"})).Doors)
+	fmt.Println(must(installers.ClientFor[Badge](api, "site.example.com/v1", "badges").Create(ctx, &Badge{ObjectMeta: named("visitor"), Holder: "anyone"})).Doors)
 	// Output: [front]
 }
 
 func ExampleObserver() {
 	banner := make(chan string, 8)
 	ctx, api, stop := serve(installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
-		notices := installers.For[corev1.ConfigMap](c.Client, "v1", "configmaps")
+		notices := installers.ClientFor[corev1.ConfigMap](c.Client, "v1", "configmaps")
 		c.Observers = append(c.Observers, installers.Observer{
-			Name: "banner", Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Labels: "banner",
+			Name: "banner", Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), LabelSelector: "banner",
 			Changed: func(ctx context.Context, namespace, name string) error {
 				notice, err := notices.In(namespace).Get(ctx, name)
 				if apierrors.IsNotFound(err) {
@@ -63,7 +63,7 @@ func ExampleObserver() {
 	defer stop()
 
 	notice := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "today", Labels: map[string]string{"banner": ""}}, Data: map[string]string{"text": "Mind the step"}}
-	must(installers.For[corev1.ConfigMap](api, "v1", "configmaps").In("default").Create(ctx, notice))
+	must(installers.ClientFor[corev1.ConfigMap](api, "v1", "configmaps").In("default").Create(ctx, notice))
 	fmt.Println(<-banner)
 	// Output: Mind the step
 }

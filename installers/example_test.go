@@ -98,12 +98,12 @@ type OldTimer struct {
 	Period int `json:"period"`
 }
 
-func ExampleConvert() {
+func ExampleNewKindVersion() {
 	type (
 		timer    = installers.Object[Timer, struct{}]
 		oldTimer = installers.Object[OldTimer, struct{}]
 	)
-	beta := installers.Convert("v1beta1",
+	beta := installers.NewKindVersion("v1beta1",
 		func(in *oldTimer, out *timer) error { out.Spec.Seconds = in.Spec.Period; return nil },
 		func(in *timer, out *oldTimer) error { out.Spec.Period = in.Spec.Seconds; return nil })
 	beta.Deprecation = "v1beta1 is going away; use v1"
@@ -115,7 +115,7 @@ func ExampleConvert() {
 	defer stop()
 
 	must(timers.Client(api).Create(ctx, &timer{ObjectMeta: named("egg"), Spec: Timer{Seconds: 240}}))
-	old := must(installers.For[oldTimer](api, "case.example.com/v1beta1", "timers").Get(ctx, "egg"))
+	old := must(installers.ClientFor[oldTimer](api, "case.example.com/v1beta1", "timers").Get(ctx, "egg"))
 	fmt.Printf("%s %+v\n", old.APIVersion, old.Spec)
 	// Output: case.example.com/v1beta1 {Period:240}
 }

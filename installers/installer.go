@@ -2,12 +2,24 @@
 // Container with descriptions and functions. The same installer runs inside the
 // server, through core.Config, or in a process of its own, through plugins.Serve.
 //
-// Kind is the short way to add a resource; Resource is the plain description
-// beneath it.
+// # Where to start
 //
-// A function that the server calls on a client's behalf finds that client with
-// request.UserFrom, and can warn it with request.Warn. An apierrors error
-// reaches the client as it is.
+//   - [Kind] serves a resource that the server stores, from two Go structs.
+//   - [VirtualKind] serves one whose objects the installer supplies itself.
+//   - [Resource] is the plain description beneath both, which can say more.
+//     [VersionFor], [DecodeAs] and [EditAs] give it Go types.
+//   - [APIInstallFunc] adds anything else that a [Container] holds: routes,
+//     admission, authenticators and background work.
+//   - [ClientFor] reads and writes any resource's objects.
+//
+// # Functions that the server calls
+//
+// They may run concurrently. One that runs on a client's behalf finds that client
+// with [request.UserFrom], and can warn it with [request.Warn]. An error from the
+// package k8s.io/apimachinery/pkg/api/errors, here called apierrors, reaches the
+// client as it is.
+//
+// Structs gain fields over time, so name the fields in their literals.
 package installers
 
 import (
@@ -39,23 +51,24 @@ func (f APIInstallFunc) InstallAPI(ctx context.Context, c *Container) ([]string,
 	return f(ctx, c)
 }
 
-// Container collects what an installer adds. The server sets the first four
-// fields, the installer appends to the others, and the server reads them once
-// InstallAPI has returned.
+// Container collects what an installer adds. The server sets Client, ClientUser,
+// Log and Settings. The installer appends to the other fields, which the server
+// reads once, when InstallAPI has returned.
 type Container struct {
 	// Client calls the API. A plugin calls as system:plugin:NAME.
 	Client *Client
-	// User is the name under which Client calls, by which a hook can tell the
-	// installer's own writes.
-	User string
+	// ClientUser is the name under which Client calls, by which a hook can tell
+	// the installer's own writes.
+	ClientUser string
 	// Log writes to the server's log.
 	Log *slog.Logger
 	// Settings holds the settings of a plugin's NAME.yaml, as JSON, or is nil.
+	// ReadSettings decodes them.
 	Settings json.RawMessage
 
 	Resources       []Resource
 	Routes          []Route
-	Aliases         []Alias
+	PathAliases     []PathAlias
 	Admission       []Admission
 	Authenticators  []Authenticator
 	ReadinessChecks []Check
@@ -76,10 +89,11 @@ type Route struct {
 	LongRunning bool
 }
 
-// Alias serves the resources of some API groups under one more path, with no
+// PathAlias serves the resources of some API groups under one more path, with no
 // group in it. A request there is authorized, limited and audited as one for the
-// resource's own path.
-type Alias struct {
+// resource's own path. A cluster-scoped PLURAL that is asked for in a namespace
+// means localPLURAL, if its group has one.
+type PathAlias struct {
 	// Path is like /legacy/v1. Its last segment is the apiVersion that objects
 	// have there, in requests and in replies.
 	Path string
@@ -95,8 +109,9 @@ type Authenticator struct {
 	Authenticate func(ctx context.Context, token string) (*request.User, error)
 }
 
-// Check is a condition of readiness.
+// Check is a condition of the server's readiness.
 type Check struct {
+	// Name is what /readyz calls it.
 	Name string
 	// Ready returns nil, or what is missing.
 	Ready func(context.Context) error
@@ -104,6 +119,7 @@ type Check struct {
 
 // Task is background work. It starts once the server can answer its calls.
 type Task struct {
+	// Name identifies it in the log.
 	Name string
 	// Run works until it is done or ctx ends. If it fails, the error is logged
 	// and it is run again, with backoff.
@@ -113,17 +129,20 @@ type Task struct {
 // Observer follows the objects of any resource that the installer may list and
 // watch. The server does the watching, so a plugin can sleep between changes.
 type Observer struct {
+	// Name identifies it in the log.
 	Name     string
 	Resource schema.GroupVersionResource
-	// Namespace and the selector Labels, if set, pick the objects.
-	Namespace, Labels string
+	// Namespace and LabelSelector, if set, pick the objects.
+	Namespace, LabelSelector string
 	// Changed is called for every object at start-up, and for each that is then
 	// created, changed or deleted. It reads the present state for itself: changes
 	// may be merged into one call. It never runs twice at once for one object,
-	// and gets a minute. If it fails, it is run again, with backoff. See also Later.
+	// and gets a minute. If it fails, it is run again, with backoff. To be
+	// called at a deadline, it returns ObserveAgain.
 	Changed func(ctx context.Context, namespace, name string) error
 }
 
-// Later returns the error by which an Observer asks to be called for the same
-// object again after d, as when a deadline is still to come. It is no failure.
-func Later(d time.Duration) error { return apierr.LaterError(max(d, time.Millisecond)) }
+// ObserveAgain returns the error by which Observer.Changed asks to be called for
+// the same object after a while, as when a deadline is still to come. It counts
+// as a success there, and as a failure from any other function.
+func ObserveAgain(after time.Duration) error { return apierr.LaterError(max(after, time.Millisecond)) }

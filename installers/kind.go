@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// Kind is an APIInstaller for one stored resource. Only APIVersion is required.
+// Kind is an APIInstaller for one stored resource, whose objects are of the type
+// Object[Spec, Status]. Only APIVersion is required.
 //
 // Its schema comes from the fields of Spec and Status. A field is required
 // unless it is omitempty, omitzero, has a default or lies directly in Status.
@@ -25,6 +26,8 @@ import (
 //	column:"MTU" column:"MTU,wide"      for kubectl get
 //	selectable:"true"                   for field selectors
 //
+// A tag that is misplaced, or nearly one of these, fails the install.
+//
 // On a list or a map, the tags from enum to format apply to its values. A blank
 // field, _ struct{}, carries the doc and the rules of the struct around it. A
 // type with the method OpenAPISchema() string supplies its own schema, as YAML
@@ -39,13 +42,13 @@ type Kind[Spec, Status any] struct {
 	// Name is the kind. The default is the name of the type Spec, less a final "Spec".
 	Name string
 	// Plural is the name in URLs. The default follows the rules of English.
-	Plural     string
+	Plural string
+	// The next five are as in Resource.
 	ShortNames []string
 	Categories []string
 	Namespaced bool
-	// Encrypted and Roles are as in Resource.
-	Encrypted bool
-	Roles     Role
+	Encrypted  bool
+	MinRole    Role
 
 	// Default changes obj, and Validate refuses it, as those of Hooks do. On a
 	// create, old is nil. Writes to the status skip them.
@@ -64,7 +67,8 @@ type Kind[Spec, Status any] struct {
 	// stays until it has succeeded.
 	Finalize func(ctx context.Context, obj *Object[Spec, Status]) error
 
-	// Versions are served beside APIVersion. Hooks never see their types.
+	// Versions come from NewKindVersion, and are served beside APIVersion. Hooks
+	// never see their types.
 	Versions     []KindVersion[Spec, Status]
 	Subresources []Subresource
 }
@@ -98,7 +102,7 @@ func (k Kind[Spec, Status]) Client(c *Client) ResourceClient[Object[Spec, Status
 func (k Kind[Spec, Status]) blueprint() *blueprint[Spec, Status] {
 	b := newBlueprint(k.APIVersion, k.Versions, Resource{
 		Kind: k.Name, Plural: k.Plural, ShortNames: k.ShortNames, Categories: k.Categories,
-		Namespaced: k.Namespaced, Encrypted: k.Encrypted, Roles: k.Roles, Subresources: k.Subresources,
+		Namespaced: k.Namespaced, Encrypted: k.Encrypted, MinRole: k.MinRole, Subresources: k.Subresources,
 	})
 	b.stored, b.reconciled = true, k.Reconcile != nil
 	return b

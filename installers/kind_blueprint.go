@@ -71,7 +71,7 @@ func (b *blueprint[Spec, Status]) check() error {
 		return errors.New("a kind starts with a capital letter; set Name, or rename the Spec type")
 	}
 	if slices.ContainsFunc(b.versions, func(v KindVersion[Spec, Status]) bool { return v.read == nil }) {
-		return errors.New("each of Versions must come from Convert, given both functions")
+		return errors.New("each of Versions must come from NewKindVersion, given both functions")
 	}
 	for _, sub := range b.base.Subresources {
 		if sub.Schema == nil {
@@ -108,7 +108,7 @@ func checkMethods(spec reflect.Type) error {
 }
 
 func (b *blueprint[Spec, Status]) client(c *Client) ResourceClient[Object[Spec, Status]] {
-	client := For[Object[Spec, Status]](c, b.apiVersion, b.base.Plural)
+	client := ClientFor[Object[Spec, Status]](c, b.apiVersion, b.base.Plural)
 	client.kind = b.base.Kind
 	return client
 }

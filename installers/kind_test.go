@@ -122,7 +122,7 @@ func TestKind_RefusesAMistakeAtInstall(t *testing.T) {
 		"func (*CopyDefault) Default()":  installers.Kind[CopyDefault, none]{APIVersion: v1},
 		"(OddValidate) Validate() error": installers.Kind[OddValidate, none]{APIVersion: v1},
 		`Mistagged.Size: tag mni:"1"`:    installers.Kind[Plain, Mistagged]{APIVersion: v1},
-		"must come from Convert":         installers.Kind[Plain, none]{APIVersion: v1, Versions: make([]installers.KindVersion[Plain, none], 1)},
+		"must come from NewKindVersion":  installers.Kind[Plain, none]{APIVersion: v1, Versions: make([]installers.KindVersion[Plain, none], 1)},
 		"make Status a struct": installers.Kind[Plain, string]{
 			APIVersion: v1, Reconcile: func(context.Context, *installers.Object[Plain, string]) error { return nil },
 		},

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// KindVersion is a further API version of a kind. Convert makes one.
+// KindVersion is a further API version of a kind. NewKindVersion makes one.
 type KindVersion[Spec, Status any] struct {
 	// Deprecation, if set, is sent as a warning to whoever uses this version.
 	Deprecation string
@@ -19,13 +19,13 @@ type KindVersion[Spec, Status any] struct {
 	write        func(*Object[Spec, Status]) (*unstructured.Unstructured, error)
 }
 
-// Convert returns a version, named like v1beta1, that has types of its own. The
-// functions fill in out's Spec and Status from in's, toward the kind's own types
-// and away from them. The metadata has been copied, and so have the conditions
-// unless out's Status has a field for them.
+// NewKindVersion returns a version, named like v1beta1, that has types of its own.
+// The functions fill in out's Spec and Status from in's, toward the kind's own
+// types and away from them. The metadata has been copied, and so have the
+// conditions unless out's Status has a field for them.
 //
 // A round trip must lose nothing, so keep in an annotation what has no field.
-func Convert[Spec, Status, OtherSpec, OtherStatus any](
+func NewKindVersion[Spec, Status, OtherSpec, OtherStatus any](
 	version string,
 	toOwn func(in *Object[OtherSpec, OtherStatus], out *Object[Spec, Status]) error,
 	fromOwn func(in *Object[Spec, Status], out *Object[OtherSpec, OtherStatus]) error,

@@ -14,15 +14,19 @@ import (
 // It is stored, unless Virtual is set: the server keeps its objects, and calls
 // its Hooks.
 type Resource struct {
+	// Group is like net.example.com, and Kind like Interface.
 	Group string
 	Kind  string
 	// Plural is the name in URLs, in lower case.
 	Plural string
 	// Singular is Kind in lower case by default, and ListKind is Kind + "List".
 	Singular, ListKind string
-	ShortNames         []string
-	Categories         []string
-	Namespaced         bool
+	// ShortNames are abbreviations that kubectl accepts, and Categories the sets
+	// of resources that this one joins, such as the all of kubectl get all.
+	ShortNames []string
+	Categories []string
+	// Namespaced puts each object in a namespace. The default is the cluster scope.
+	Namespaced bool
 	// NameIsNamespace says that each object of a cluster-scoped resource stands
 	// for the namespace of its name, whose roles then apply to requests for it.
 	NameIsNamespace bool
@@ -42,9 +46,12 @@ type Resource struct {
 	// Encrypted keeps the objects encrypted at rest, but for their names, labels,
 	// selectable fields and owners' UIDs. Those stored earlier are rewritten.
 	Encrypted bool
-	// Roles gives the default roles rights to the objects. By default they have none.
-	Roles Role
+	// MinRole is the lowest default role that may read the objects. Those above it
+	// may too, and edit and admin may write whatever they may read. If it is unset,
+	// none of them has any right.
+	MinRole Role
 
+	// Hooks are for a stored resource.
 	Hooks Hooks
 	// Virtual, if set, is the installer's own storage for the objects.
 	Virtual      *Storage
@@ -56,8 +63,7 @@ func (r *Resource) GroupResource() schema.GroupResource {
 	return schema.GroupResource{Group: r.Group, Resource: r.Plural}
 }
 
-// Role is the lowest of the default ClusterRoles that may read a kind. Those
-// above it may too, and edit and admin may write whatever they may read.
+// Role is one of the default ClusterRoles.
 type Role string
 
 // The default roles, from the lowest.
@@ -162,6 +168,7 @@ type Scale struct {
 
 // Column is a column of kubectl's tables.
 type Column struct {
+	// Name is the heading.
 	Name string
 	// Type is string, integer, number, boolean, or date, which is shown as an age.
 	Type string
@@ -193,6 +200,7 @@ type SelectableField struct {
 
 // Subresource is a virtual resource below an object, as in builds/NAME/log.
 type Subresource struct {
+	// Name follows the object's in a path, and the resource's in a role.
 	Name string
 	// Kind and Format describe what requests carry, and what replies do unless
 	// they name another kind. They default to the parent's.

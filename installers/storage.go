@@ -16,7 +16,7 @@ import (
 // It may change the objects that it is given, so return copies.
 //
 // Get, List, Create and Update can answer with a Status in the place of an
-// object, by returning Success.
+// object, by returning SuccessStatus.
 type Storage struct {
 	// Get returns one object, or an apierrors NotFound.
 	Get func(context.Context, Request) (*unstructured.Unstructured, error)
@@ -26,10 +26,11 @@ type Storage struct {
 	// Watch sends each change after Request.ResourceVersion until ctx ends. If
 	// it cannot start there, it returns apierrors.NewResourceExpired, and
 	// clients list again. It needs List.
-	Watch func(ctx context.Context, req Request, send func(Event) error) error
+	Watch func(ctx context.Context, req Request, send func(WatchEvent) error) error
 	// Create and Update return the reply, which may be of another kind.
 	Create func(context.Context, Request, *unstructured.Unstructured) (*unstructured.Unstructured, error)
 	Update func(context.Context, Request, *unstructured.Unstructured) (*unstructured.Unstructured, error)
+	// Delete removes one object, or returns an apierrors NotFound.
 	Delete func(context.Context, Request) error
 	// Connect serves a subresource as a raw stream, with no deadline. It takes
 	// the methods that no other function does. request.From names the object.
@@ -54,14 +55,14 @@ type Request struct {
 	Propagation metav1.DeletionPropagation
 }
 
-// Success returns the error by which a Storage answers with a Status of success.
-// The code is from 200 to 299.
-func Success(code int32, message string) error {
+// SuccessStatus returns the error by which a Storage or a VirtualKind answers with
+// a Status of success. The code is from 200 to 299, and 204 is sent with no body.
+func SuccessStatus(code int32, message string) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusSuccess, Code: code, Message: message}}
 }
 
-// Event is one change of a virtual resource.
-type Event struct {
+// WatchEvent is one change of a virtual resource.
+type WatchEvent struct {
 	// Type is watch.Added, watch.Modified or watch.Deleted.
 	Type   watch.EventType
 	Object *unstructured.Unstructured

@@ -18,7 +18,7 @@ type VirtualKind[Spec, Status any] struct {
 	ShortNames []string
 	Categories []string
 	Namespaced bool
-	Roles      Role
+	MinRole    Role
 
 	// List returns the objects of Request.Namespace, or of all if that is empty.
 	// The server applies selectors.
@@ -70,8 +70,8 @@ func (k VirtualKind[Spec, Status]) Resource() (Resource, error) {
 func (k VirtualKind[Spec, Status]) Subresource(name string) Subresource {
 	b := k.blueprint()
 	r, _, err := b.resource()
-	if k.Plural != "" || k.Namespaced || k.Roles != "" || len(k.ShortNames)+len(k.Categories)+len(k.Versions)+len(k.Subresources) > 0 {
-		err = errors.New("it has no Plural, ShortNames, Categories, Namespaced, Roles, Versions or Subresources of its own")
+	if k.Plural != "" || k.Namespaced || k.MinRole != "" || len(k.ShortNames)+len(k.Categories)+len(k.Versions)+len(k.Subresources) > 0 {
+		err = errors.New("it has no Plural, ShortNames, Categories, Namespaced, MinRole, Versions or Subresources of its own")
 	}
 	return Subresource{
 		Name:    name,
@@ -94,6 +94,6 @@ func (k VirtualKind[Spec, Status]) Client(c *Client) ResourceClient[Object[Spec,
 func (k VirtualKind[Spec, Status]) blueprint() *blueprint[Spec, Status] {
 	return newBlueprint(k.APIVersion, k.Versions, Resource{
 		Kind: k.Name, Plural: k.Plural, ShortNames: k.ShortNames, Categories: k.Categories,
-		Namespaced: k.Namespaced, Roles: k.Roles, Subresources: k.Subresources,
+		Namespaced: k.Namespaced, MinRole: k.MinRole, Subresources: k.Subresources,
 	})
 }

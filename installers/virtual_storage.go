@@ -88,13 +88,13 @@ func (s typedStorage[Spec, Status]) list(ctx context.Context, req Request) (*uns
 	return list, nil
 }
 
-func (s typedStorage[Spec, Status]) watch(ctx context.Context, req Request, send func(Event) error) error {
+func (s typedStorage[Spec, Status]) watch(ctx context.Context, req Request, send func(WatchEvent) error) error {
 	return s.kind.Watch(ctx, req, func(change watch.EventType, obj *Object[Spec, Status]) error {
 		u, err := s.reply(req, obj)
 		if err != nil {
 			return err
 		}
-		return send(Event{Type: change, Object: u})
+		return send(WatchEvent{Type: change, Object: u})
 	})
 }
 

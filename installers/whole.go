@@ -11,11 +11,11 @@ import (
 	"github.com/outrigger-project/outrigger/installers/internal/structs"
 )
 
-// Describe derives a version of a Resource from T, a struct that stands for a
-// whole object as those of k8s.io/api do: it embeds metav1.TypeMeta, has a
-// metav1.ObjectMeta called metadata, and any further fields. The tags are Kind's.
-// They give the schema, the columns and the selectable fields.
-func Describe[T any](name string) (Version, error) {
+// VersionFor derives a version of a Resource, named like v1, from T. That is a
+// struct that stands for a whole object as those of k8s.io/api do: it embeds
+// metav1.TypeMeta, has a metav1.ObjectMeta called metadata, and any further fields.
+// The tags are Kind's. They give the schema, the columns and the selectable fields.
+func VersionFor[T any](name string) (Version, error) {
 	var d structs.Description
 	root, err := d.DescribeWhole(reflect.TypeFor[T]())
 	if err != nil {
@@ -29,9 +29,9 @@ func Describe[T any](name string) (Version, error) {
 	return v, err
 }
 
-// Decode returns u as a T, or nil for nil. Values that do not fit T are reported
-// as field errors, which a hook can return as they are.
-func Decode[T any](u *unstructured.Unstructured) (*T, error) {
+// DecodeAs returns a copy of u as a T, or nil for nil. Values that do not fit T are
+// reported as field errors, which a hook can return as they are.
+func DecodeAs[T any](u *unstructured.Unstructured) (*T, error) {
 	if u == nil {
 		return nil, nil
 	}
@@ -42,10 +42,11 @@ func Decode[T any](u *unstructured.Unstructured) (*T, error) {
 	return obj, err
 }
 
-// Edit passes u to edit as a T, and changes in u just what edit changed. So it
-// adds no zero values, and drops nothing that T does not know.
-func Edit[T any](u *unstructured.Unstructured, edit func(*T) error) error {
-	obj, err := Decode[T](u)
+// EditAs passes u to edit as a T, and changes in u just what edit changed. So it
+// adds no zero values, and drops nothing that T does not know. If edit fails, u
+// stays as it was. It must not be nil.
+func EditAs[T any](u *unstructured.Unstructured, edit func(*T) error) error {
+	obj, err := DecodeAs[T](u)
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func Example_bundled() {
 
 	banner := &installers.Object[Banner, struct{}]{Spec: Banner{Text: "Welcome"}}
 	banner.Name = "motd"
-	banners := installers.For[installers.Object[Banner, struct{}]](srv.Client(), "login.example.com/v1", "banners")
+	banners := installers.ClientFor[installers.Object[Banner, struct{}]](srv.Client(), "login.example.com/v1", "banners")
 	if banner, err = banners.Create(ctx, banner); err != nil {
 		log.Panic(err)
 	}

@@ -50,7 +50,7 @@ func TestServer_LastsAsLongAsItsTest(t *testing.T) {
 		t.Fatal(err)
 	}
 	configMaps := func() installers.ResourceClient[corev1.ConfigMap] {
-		return installers.For[corev1.ConfigMap](server.Client(), "v1", "configmaps").In("default")
+		return installers.ClientFor[corev1.ConfigMap](server.Client(), "v1", "configmaps").In("default")
 	}
 	t.Run("first boot", func(t *testing.T) {
 		server = coretest.StartConfig(t, core.Config{DataDir: dataDir, Listener: listener})

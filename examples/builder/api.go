@@ -85,7 +85,7 @@ type message struct {
 }
 
 func (e *executor) builds(namespace string) installers.ResourceClient[build] {
-	return installers.For[build](e.client, apiVersion, "builds").In(namespace)
+	return installers.ClientFor[build](e.client, apiVersion, "builds").In(namespace)
 }
 
 // post sends m to a subresource of b, and returns the build as it then is.

@@ -78,7 +78,7 @@ func (e *executor) work(ctx context.Context) error {
 func (e *executor) claimNext(ctx context.Context) (_ *build, problems error) {
 	var waiting []*build
 	for _, namespace := range e.namespaces {
-		for b, err := range e.builds(namespace).Selecting("", "status=New").List(ctx) {
+		for b, err := range e.builds(namespace).MatchingFields("status=New").List(ctx) {
 			if err == nil && (b.Spec.Source.Git != nil || b.command() != nil) {
 				waiting = append(waiting, b)
 			} else if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) { // watch reports those
@@ -133,7 +133,7 @@ func (e *executor) run(ctx context.Context, b *build) {
 // stopAtEnd calls stop when the build is cancelled, deleted or past its deadline.
 // Should the watch fail, the next report finds that out.
 func (e *executor) stopAtEnd(ctx context.Context, b *build, stop func()) {
-	_ = e.builds(b.Namespace).Selecting("", "metadata.name="+b.Name).Watch(ctx, func(change watch.EventType, now *build) error {
+	_ = e.builds(b.Namespace).MatchingFields("metadata.name="+b.Name).Watch(ctx, func(change watch.EventType, now *build) error {
 		if change == watch.Deleted || now.UID != b.UID || now.Status.Phase != "Running" {
 			stop()
 		}

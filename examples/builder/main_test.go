@@ -93,7 +93,7 @@ func (s site) read(path string) string {
 
 func TestBuilder_RunsHooksOnlyInItsNamespaces(t *testing.T) {
 	s := start(t)
-	_, err := installers.For[corev1.Namespace](s.Client(), "v1", "namespaces").Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "other"}})
+	_, err := installers.ClientFor[corev1.Namespace](s.Client(), "v1", "namespaces").Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "other"}})
 	must(t, err)
 	s.create("other", "elsewhere", `postCommit: {script: "true"}`)
 	s.create("default", "empty", `source: {dockerfile: "FROM scratch"}`)
@@ -124,7 +124,7 @@ func TestBuilder_RunsHooksOnlyInItsNamespaces(t *testing.T) {
 
 func TestBuilder_LeavesNoProcessAndNoFile(t *testing.T) {
 	s := start(t)
-	client := installers.For[build](s.Client(), apiVersion, "builds").In("default")
+	client := installers.ClientFor[build](s.Client(), apiVersion, "builds").In("default")
 	for _, tc := range []struct {
 		name, script string
 		end          func()

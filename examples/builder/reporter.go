@@ -35,7 +35,7 @@ func (r *reporter) send(ctx context.Context, m message) error {
 			r.offset += int64(len(m.Log))
 			return nil
 		}
-		if code := request.Status(err).Code; code < http.StatusInternalServerError && code != http.StatusTooManyRequests {
+		if code := request.StatusOf(err).Code; code < http.StatusInternalServerError && code != http.StatusTooManyRequests {
 			return err
 		}
 		select {

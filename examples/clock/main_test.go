@@ -13,7 +13,7 @@ import (
 
 func TestClock_WritesItsFile(t *testing.T) {
 	server := coretest.StartConfig(t, core.Config{PluginDir: coretest.BuildPlugins(t, ".")})
-	clocks := installers.For[installers.Object[Clock, ClockStatus]](server.Client(), "time.example.com/v1", "clocks")
+	clocks := installers.ClientFor[installers.Object[Clock, ClockStatus]](server.Client(), "time.example.com/v1", "clocks")
 
 	clock := &installers.Object[Clock, ClockStatus]{}
 	clock.Name = "main"

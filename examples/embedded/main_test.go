@@ -46,7 +46,7 @@ func TestEmbedded_ServesUntilItIsTerminated(t *testing.T) {
 		admin, err = connect(filepath.Join(appliance.Dir, "data", "admin.kubeconfig"))
 		return err
 	})
-	banners := installers.For[installers.Object[banner, struct{}]](installers.NewClient(admin), "login.example.com/v1", "banners")
+	banners := installers.ClientFor[installers.Object[banner, struct{}]](installers.NewClient(admin), "login.example.com/v1", "banners")
 	welcome := &installers.Object[banner, struct{}]{Spec: banner{Text: "Welcome aboard"}}
 	welcome.Kind, welcome.Name = "Banner", "welcome"
 	if _, err := banners.Create(t.Context(), welcome); err != nil {

@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Fail answers with err as a Kubernetes Status.
+// Fail answers with StatusOf(err), as JSON.
 func Fail(w http.ResponseWriter, err error) {
-	status := Status(err)
+	status := StatusOf(err)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if status.Details != nil && status.Details.RetryAfterSeconds > 0 {
@@ -24,9 +24,9 @@ func Fail(w http.ResponseWriter, err error) {
 	_ = json.NewEncoder(w).Encode(status) // fails only when the client has gone
 }
 
-// Status returns what a client is told of err: the status of an apierrors
+// StatusOf returns what a client is told of err: the status of an apierrors
 // error, 504 for an ended context or a passed deadline, and 500 for anything else.
-func Status(err error) metav1.Status {
+func StatusOf(err error) metav1.Status {
 	var status metav1.Status
 	var known apierrors.APIStatus
 	switch {

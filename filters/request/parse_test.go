@@ -100,7 +100,7 @@ func TestParse_RefusesWhatCouldBeReadInTwoWays(t *testing.T) {
 
 		"DELETE /api/v1/secrets?" + strings.Repeat("a&", 10_001) + "dryRun=All": {400, "query"},
 	} {
-		if _, err := request.Parse(newRequest(line)); err == nil || request.Status(err).Code != want.code || !strings.Contains(err.Error(), want.text) {
+		if _, err := request.Parse(newRequest(line)); err == nil || request.StatusOf(err).Code != want.code || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("%.60s = %v, want %d and %q", line, err, want.code, want.text)
 		}
 	}

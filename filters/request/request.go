@@ -43,9 +43,9 @@ type Info struct {
 	// Rest is what follows the subresource in the path, without its first slash.
 	Rest string
 
-	// Alias is the prefix, such as /legacy/v1, by which the path reached the
+	// PathAlias is the prefix, such as /legacy/v1, by which the path reached the
 	// resource, or is empty if it is the resource's own.
-	Alias string
+	PathAlias string
 
 	// AuthorizedIn is the namespace whose roles apply: Namespace, unless the
 	// namespacing filter found that the object's own name is one.
@@ -63,12 +63,16 @@ type User struct {
 	Name   string
 	UID    string
 	Groups []string
-	Extra  map[string][]string
+	// Extra is what else the authenticator knows, such as ExtraScopes.
+	Extra map[string][]string
 }
 
 // Names with a fixed meaning.
 const (
-	Anonymous            = "system:anonymous"
+	// Anonymous is the user of a request that has no credentials.
+	Anonymous = "system:anonymous"
+	// GroupAuthenticated is added to a user who has signed in, and
+	// GroupUnauthenticated to Anonymous.
 	GroupAuthenticated   = "system:authenticated"
 	GroupUnauthenticated = "system:unauthenticated"
 	// GroupMasters may do everything, whatever the stored roles say.

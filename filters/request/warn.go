@@ -22,7 +22,7 @@ func Warn(ctx context.Context, text string) {
 	}
 }
 
-// Warnings returns what Warn has collected.
+// Warnings returns what Warn has collected, for whoever writes the reply's headers.
 func (i *Info) Warnings() []string {
 	i.mu.Lock()
 	defer i.mu.Unlock()

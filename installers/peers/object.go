@@ -36,7 +36,7 @@ type objects[T any, P pointerTo[T]] struct {
 }
 
 func newObjects[T any, P pointerTo[T]](c *installers.Client, apiVersion, plural, labels, fields string) *objects[T, P] {
-	return &objects[T, P]{plural: plural, client: installers.For[T](c, apiVersion, plural).In(namespace).Selecting(labels, fields)}
+	return &objects[T, P]{plural: plural, client: installers.ClientFor[T](c, apiVersion, plural).In(namespace).MatchingLabels(labels).MatchingFields(fields)}
 }
 
 func (o *objects[T, P]) unwatched() bool { return o.present.Load() && !o.watched.Load() }

@@ -36,7 +36,7 @@ func proxyTo(t *testing.T, handler http.HandlerFunc) (a, b *coretest.Server) {
 		return nil, nil
 	})
 	b = coretest.StartConfig(t, core.Config{Installers: []installers.APIInstaller{route}, Peers: core.PeersConfig{JoinFile: join}})
-	must(installers.For[rbacv1.ClusterRoleBinding](b.Client(), "rbac.authorization.k8s.io/v1", "clusterrolebindings").Create(t.Context(), &rbacv1.ClusterRoleBinding{
+	must(installers.ClientFor[rbacv1.ClusterRoleBinding](b.Client(), "rbac.authorization.k8s.io/v1", "clusterrolebindings").Create(t.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "a"},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 		Subjects:   []rbacv1.Subject{{Kind: "User", Name: "system:peer:a"}},

@@ -42,9 +42,9 @@ func start(t *testing.T, cfg core.Config) server {
 	s := coretest.StartConfig(t, cfg)
 	return server{
 		Server: s, t: t,
-		services:  installers.For[corev1.Service](s.Client(), "v1", "services").In("default"),
-		endpoints: installers.For[corev1.Endpoints](s.Client(), "v1", "endpoints").In("default"), //nolint:staticcheck // as above
-		slices:    installers.For[discoveryv1.EndpointSlice](s.Client(), "discovery.k8s.io/v1", "endpointslices").In("default"),
+		services:  installers.ClientFor[corev1.Service](s.Client(), "v1", "services").In("default"),
+		endpoints: installers.ClientFor[corev1.Endpoints](s.Client(), "v1", "endpoints").In("default"), //nolint:staticcheck // as above
+		slices:    installers.ClientFor[discoveryv1.EndpointSlice](s.Client(), "discovery.k8s.io/v1", "endpointslices").In("default"),
 	}
 }
 

@@ -186,7 +186,7 @@ func (c cluster) lists(servers ...string) {
 			add(&inEndpoints, address.IP, subset.Ports[0].Port)
 		}
 	}
-	for slice, err := range c.slices.Selecting("kubernetes.io/service-name=kubernetes", "").List(c.t.Context()) {
+	for slice, err := range c.slices.MatchingLabels("kubernetes.io/service-name=kubernetes").List(c.t.Context()) {
 		for _, e := range must(slice, err).Endpoints {
 			add(&inSlices, e.Addresses[0], *slice.Ports[0].Port)
 		}

@@ -24,7 +24,7 @@ type autoscaler = autoscalingv2.HorizontalPodAutoscaler
 func autoscalers() installers.Resource {
 	return installers.Resource{
 		Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler", Plural: "horizontalpodautoscalers",
-		ShortNames: []string{"hpa"}, Categories: inAll(), Namespaced: true, Roles: installers.RoleView,
+		ShortNames: []string{"hpa"}, Categories: inAll(), Namespaced: true, MinRole: installers.RoleView,
 		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, NoGeneration: true},
 		Versions: []installers.Version{
 			{Name: "v2", Format: native.Format[autoscaler](), Status: true, Columns: autoscalerColumns(func(a *autoscaler) *autoscaler { return a })},

@@ -15,7 +15,7 @@ import (
 
 func claims() installers.Resource {
 	return installers.Resource{
-		Kind: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", ShortNames: []string{"pvc"}, Namespaced: true, Roles: installers.RoleView,
+		Kind: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", ShortNames: []string{"pvc"}, Namespaced: true, MinRole: installers.RoleView,
 		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, ReturnDeleted: true, NoGeneration: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.PersistentVolumeClaim](), Status: true,

@@ -26,7 +26,7 @@ func cronJobs() installers.Resource {
 	active.Type = "integer"
 	return installers.Resource{
 		Group: batchv1.GroupName, Kind: "CronJob", Plural: "cronjobs", ShortNames: []string{"cj"}, Categories: inAll(),
-		Namespaced: true, Roles: installers.RoleView, Conventions: usual(),
+		Namespaced: true, MinRole: installers.RoleView, Conventions: usual(),
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[batchv1.CronJob](), Status: true,
 			Columns: slices.Concat([]installers.Column{

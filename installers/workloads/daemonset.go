@@ -20,7 +20,7 @@ import (
 func daemonSets() installers.Resource {
 	return installers.Resource{
 		Group: appsv1.GroupName, Kind: "DaemonSet", Plural: "daemonsets", ShortNames: []string{"ds"}, Categories: inAll(),
-		Namespaced: true, Roles: installers.RoleView, Conventions: usual(),
+		Namespaced: true, MinRole: installers.RoleView, Conventions: usual(),
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[appsv1.DaemonSet](), Status: true,
 			Columns: slices.Concat([]installers.Column{

@@ -20,7 +20,7 @@ const defaultHistoryLimit = 10
 func deployments() installers.Resource {
 	return installers.Resource{
 		Group: appsv1.GroupName, Kind: "Deployment", Plural: "deployments", ShortNames: []string{"deploy"}, Categories: inAll(),
-		Namespaced: true, Roles: installers.RoleView,
+		Namespaced: true, MinRole: installers.RoleView,
 		// Kubernetes' controller records the revision together with the status.
 		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, AnnotationsWithStatus: true},
 		Versions: []installers.Version{{

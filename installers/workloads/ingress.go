@@ -20,7 +20,7 @@ import (
 func ingresses() installers.Resource {
 	return installers.Resource{
 		Group: networkingv1.GroupName, Kind: "Ingress", Plural: "ingresses", ShortNames: []string{"ing"},
-		Namespaced: true, Roles: installers.RoleView, Conventions: usual(),
+		Namespaced: true, MinRole: installers.RoleView, Conventions: usual(),
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[networkingv1.Ingress](), Status: true,
 			Columns: []installers.Column{

@@ -23,7 +23,7 @@ import (
 
 func jobs() installers.Resource {
 	return installers.Resource{
-		Group: batchv1.GroupName, Kind: "Job", Plural: "jobs", Categories: inAll(), Namespaced: true, Roles: installers.RoleView, Conventions: usual(),
+		Group: batchv1.GroupName, Kind: "Job", Plural: "jobs", Categories: inAll(), Namespaced: true, MinRole: installers.RoleView, Conventions: usual(),
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[batchv1.Job](), Status: true,
 			Columns: slices.Concat([]installers.Column{

@@ -17,7 +17,7 @@ import (
 func networkPolicies() installers.Resource {
 	return installers.Resource{
 		Group: networkingv1.GroupName, Kind: "NetworkPolicy", Plural: "networkpolicies", ShortNames: []string{"netpol"},
-		Namespaced: true, Roles: installers.RoleView, Conventions: usual(),
+		Namespaced: true, MinRole: installers.RoleView, Conventions: usual(),
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[networkingv1.NetworkPolicy](),
 			Columns: []installers.Column{

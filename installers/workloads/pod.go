@@ -15,7 +15,7 @@ import (
 
 func pods() installers.Resource {
 	return installers.Resource{
-		Kind: "Pod", Plural: "pods", ShortNames: []string{"po"}, Categories: inAll(), Namespaced: true, Roles: installers.RoleView,
+		Kind: "Pod", Plural: "pods", ShortNames: []string{"po"}, Categories: inAll(), Namespaced: true, MinRole: installers.RoleView,
 		Conventions: installers.Conventions{UnconditionalUpdate: true, StrategicMerge: true, ReturnDeleted: true, AnnotationsWithStatus: true},
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.Pod](), Status: true, Columns: podColumns(),

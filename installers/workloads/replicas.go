@@ -22,7 +22,7 @@ func replicationControllers() installers.Resource {
 	selector := func(rc *corev1.ReplicationController) string { return labels.FormatLabels(rc.Spec.Selector) }
 	return installers.Resource{
 		Kind: "ReplicationController", Plural: "replicationcontrollers", ShortNames: []string{"rc"}, Categories: inAll(),
-		Namespaced: true, Roles: installers.RoleView, Conventions: usual(),
+		Namespaced: true, MinRole: installers.RoleView, Conventions: usual(),
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[corev1.ReplicationController](), Status: true, Scale: scalable(),
 			Columns:          replicaColumns(selectorColumn(selector)),
@@ -36,7 +36,7 @@ func replicaSets() installers.Resource {
 	selector := func(rs *appsv1.ReplicaSet) string { return metav1.FormatLabelSelector(rs.Spec.Selector) }
 	return installers.Resource{
 		Group: appsv1.GroupName, Kind: "ReplicaSet", Plural: "replicasets", ShortNames: []string{"rs"}, Categories: inAll(),
-		Namespaced: true, Roles: installers.RoleView, Conventions: usual(),
+		Namespaced: true, MinRole: installers.RoleView, Conventions: usual(),
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[appsv1.ReplicaSet](), Status: true, Scale: scalable(),
 			Columns:          replicaColumns(selectorColumn(selector)),

@@ -20,7 +20,7 @@ import (
 func statefulSets() installers.Resource {
 	return installers.Resource{
 		Group: appsv1.GroupName, Kind: "StatefulSet", Plural: "statefulsets", ShortNames: []string{"sts"}, Categories: inAll(),
-		Namespaced: true, Roles: installers.RoleView, Conventions: usual(), NameRule: installers.DNSLabel,
+		Namespaced: true, MinRole: installers.RoleView, Conventions: usual(), NameRule: installers.DNSLabel,
 		Versions: []installers.Version{{
 			Name: "v1", Format: native.Format[appsv1.StatefulSet](), Status: true, Scale: scalable(),
 			Columns: append([]installers.Column{

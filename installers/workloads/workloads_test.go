@@ -60,7 +60,7 @@ func TestDeployment_TakesProtobufAndEachKindOfPatch(t *testing.T) {
 
 	check(t, s.send(t, http.MethodPatch, path+"/web?fieldManager=mesh", "Content-Type: application/apply-patch+yaml",
 		[]byte(`{apiVersion: apps/v1, kind: Deployment, spec: {template: {spec: {containers: [{name: b, image: "j:1", ports: [{containerPort: 80}]}]}}}}`), nil))
-	d, err := installers.For[appsv1.Deployment](s.Client(), "apps/v1", "deployments").In("default").
+	d, err := installers.ClientFor[appsv1.Deployment](s.Client(), "apps/v1", "deployments").In("default").
 		Patch(t.Context(), "web", types.StrategicMergePatchType, []byte(`{"spec": {"template": {"spec": {"containers": [{"name": "a", "image": "i:2"}]}}}}`))
 	check(t, err)
 	var got []string
@@ -87,7 +87,7 @@ func TestWorkloads_HaveOpenAPIDocuments(t *testing.T) {
 func TestFieldSelectors_MatchWhatIsUnset(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	nodes, pods := installers.For[corev1.Node](s.Client(), "v1", "nodes"), installers.For[corev1.Pod](s.Client(), "v1", "pods").In("default")
+	nodes, pods := installers.ClientFor[corev1.Node](s.Client(), "v1", "nodes"), installers.ClientFor[corev1.Pod](s.Client(), "v1", "pods").In("default")
 	create(t, nodes, `{metadata: {name: open}}`)
 	create(t, nodes, `{metadata: {name: closed}, spec: {unschedulable: true}}`)
 	create(t, pods, `{metadata: {name: placed}, spec: {nodeName: open, hostNetwork: true, containers: [`+container+`]}}`)
@@ -99,7 +99,7 @@ func TestFieldSelectors_MatchWhatIsUnset(t *testing.T) {
 	} {
 		plural, selector, _ := strings.Cut(query, " ")
 		var names []string
-		for obj, err := range installers.For[unstructured.Unstructured](s.Client(), "v1", plural).Selecting("", selector).List(t.Context()) {
+		for obj, err := range installers.ClientFor[unstructured.Unstructured](s.Client(), "v1", plural).MatchingFields(selector).List(t.Context()) {
 			check(t, err)
 			names = append(names, obj.GetName())
 		}
@@ -111,7 +111,7 @@ func TestFieldSelectors_MatchWhatIsUnset(t *testing.T) {
 
 func TestJob_SelectsByItsOwnUID(t *testing.T) {
 	t.Parallel()
-	jobs := installers.For[batchv1.Job](start(t).Client(), "batch/v1", "jobs").In("default")
+	jobs := installers.ClientFor[batchv1.Job](start(t).Client(), "batch/v1", "jobs").In("default")
 	job := create(t, jobs, `{metadata: {generateName: j-, uid: chosen}, spec: {template: {spec: {restartPolicy: Never, containers: [`+container+`]}}}}`)
 	if job.UID == "chosen" || job.Spec.Selector.MatchLabels[batchv1.ControllerUidLabel] != string(job.UID) || job.Spec.Template.Labels["job-name"] != job.Name {
 		t.Errorf("Job %s (%s) selects %v and labels its pods %v", job.Name, job.UID, job.Spec.Selector, job.Spec.Template.Labels)
@@ -121,8 +121,8 @@ func TestJob_SelectsByItsOwnUID(t *testing.T) {
 func TestAutoscaler_LosesNothingToAClientOfV1(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	v2 := installers.For[autoscalingv2.HorizontalPodAutoscaler](s.Client(), "autoscaling/v2", "horizontalpodautoscalers").In("default")
-	v1 := installers.For[autoscalingv1.HorizontalPodAutoscaler](s.Client(), "autoscaling/v1", "horizontalpodautoscalers").In("default")
+	v2 := installers.ClientFor[autoscalingv2.HorizontalPodAutoscaler](s.Client(), "autoscaling/v2", "horizontalpodautoscalers").In("default")
+	v1 := installers.ClientFor[autoscalingv1.HorizontalPodAutoscaler](s.Client(), "autoscaling/v1", "horizontalpodautoscalers").In("default")
 	want := create(t, v2, `{metadata: {name: a}, spec: {maxReplicas: 3, scaleTargetRef: {kind: Deployment, name: d}, behavior: {}, metrics: [
 		{type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1Gi}}},
 		{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}]}}`)
@@ -154,11 +154,11 @@ func TestAutoscaler_LosesNothingToAClientOfV1(t *testing.T) {
 func TestRoles_GetWhatKubernetesGivesThem(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	bindings := installers.For[rbacv1.ClusterRoleBinding](s.Client(), "rbac.authorization.k8s.io/v1", "clusterrolebindings")
+	bindings := installers.ClientFor[rbacv1.ClusterRoleBinding](s.Client(), "rbac.authorization.k8s.io/v1", "clusterrolebindings")
 	for _, role := range []string{"view", "edit", "admin"} {
 		create(t, bindings, strings.ReplaceAll(`{metadata: {name: R}, roleRef: {kind: ClusterRole, name: R}, subjects: [{kind: User, name: R}]}`, "R}", role+"}"))
 	}
-	reviews := installers.For[authorizationv1.SubjectAccessReview](s.Client(), "authorization.k8s.io/v1", "subjectaccessreviews")
+	reviews := installers.ClientFor[authorizationv1.SubjectAccessReview](s.Client(), "authorization.k8s.io/v1", "subjectaccessreviews")
 	allowed := func(action string) (roles []string) {
 		words := strings.Split(action+" ", " ")
 		what := &authorizationv1.ResourceAttributes{Verb: words[0], Group: strings.TrimPrefix(words[1], "core"), Resource: words[2], Subresource: words[3]}
@@ -189,8 +189,8 @@ func TestRoles_GetWhatKubernetesGivesThem(t *testing.T) {
 func TestQuota_CountsPods(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	create(t, installers.For[corev1.ResourceQuota](s.Client(), "v1", "resourcequotas").In("default"), `{metadata: {name: q}, spec: {hard: {pods: 1}}}`)
-	pods := installers.For[corev1.Pod](s.Client(), "v1", "pods").In("default")
+	create(t, installers.ClientFor[corev1.ResourceQuota](s.Client(), "v1", "resourcequotas").In("default"), `{metadata: {name: q}, spec: {hard: {pods: 1}}}`)
+	pods := installers.ClientFor[corev1.Pod](s.Client(), "v1", "pods").In("default")
 	pod := parse[corev1.Pod](t, `{metadata: {generateName: p-}, spec: {containers: [`+container+`]}}`)
 	coretest.Eventually(t, func() error {
 		_, err := pods.Create(t.Context(), pod)

@@ -9,7 +9,7 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 )
 
-// Reply is the ResponseWriter that the Context filter hands to the chain's observers.
+// Reply is the ResponseWriter that the Context filter hands to the chain's outer filters.
 type Reply interface {
 	http.ResponseWriter
 	// Status is zero until the headers are final.

@@ -82,7 +82,7 @@ func (p *plugin) blame(err error) error {
 
 // watch relays a virtual resource's changes. An upgrade ends it without an
 // error, so that the client goes on from where it was.
-func (s *supervisor) watch(ctx context.Context, req *pb.Request, send func(installers.Event) error) error {
+func (s *supervisor) watch(ctx context.Context, req *pb.Request, send func(installers.WatchEvent) error) error {
 	l, err := s.lease(ctx, req, stream)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (s *supervisor) watch(ctx context.Context, req *pb.Request, send func(insta
 	return l.explain(ctx, err)
 }
 
-func decodeEvent(reply *pb.Reply) (event installers.Event, err error) {
+func decodeEvent(reply *pb.Reply) (event installers.WatchEvent, err error) {
 	event.Type = watch.EventType(reply.Event)
 	if event.Type != watch.Added && event.Type != watch.Modified && event.Type != watch.Deleted || len(reply.Object) == 0 {
 		return event, fmt.Errorf("a watch event needs an object and the type ADDED, MODIFIED or DELETED, not %q", reply.Event)

@@ -96,7 +96,7 @@ func (e *env) unavailable(err error, cause string) {
 	if !apierrors.IsServiceUnavailable(err) {
 		e.Fatalf("got %v, want a 503", err)
 	}
-	e.must(match(request.Status(err).Message, `^plugin "probe" is unavailable: .*`+cause))
+	e.must(match(request.StatusOf(err).Message, `^plugin "probe" is unavailable: .*`+cause))
 }
 
 // ServeHTTP routes a request of the user alice to the probe.

@@ -114,7 +114,7 @@ func (r remote) storage(s *pb.Storage) installers.Storage {
 			return r.result(r.call(ctx, about(s.Get, target), prompt))
 		}),
 		List: r.list(s.GetList()),
-		Watch: when(s.GetWatch(), func(ctx context.Context, target installers.Request, send func(installers.Event) error) error {
+		Watch: when(s.GetWatch(), func(ctx context.Context, target installers.Request, send func(installers.WatchEvent) error) error {
 			return r.watch(ctx, about(s.Watch, target), send)
 		}),
 		Create: r.write(s.GetCreate()),

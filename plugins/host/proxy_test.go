@@ -53,7 +53,7 @@ func TestRoute_StreamsBothWays(t *testing.T) {
 func TestWatch_EndsCleanlyAtAnUpgrade(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t).deploy("1").start()
-	e.must(e.api().Resources[1].Virtual.Watch(t.Context(), installers.Request{Version: "v1"}, func(event installers.Event) error {
+	e.must(e.api().Resources[1].Virtual.Watch(t.Context(), installers.Request{Version: "v1"}, func(event installers.WatchEvent) error {
 		e.deploy("2")
 		return match(fmt.Sprint(event.Type, " ", event.Object.GetName()), "MODIFIED only")
 	}))

@@ -151,7 +151,7 @@ func TestSupervisor_StaysAwakeForStreamsTasksAndChecks(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	opened, ended := make(chan struct{}), make(chan error)
 	go func() {
-		ended <- e.api().Resources[1].Virtual.Watch(ctx, installers.Request{Version: "v1"}, func(installers.Event) error { close(opened); return nil })
+		ended <- e.api().Resources[1].Virtual.Watch(ctx, installers.Request{Version: "v1"}, func(installers.WatchEvent) error { close(opened); return nil })
 	}()
 	<-opened
 
@@ -243,7 +243,7 @@ func TestHost_NamesThePluginInA500(t *testing.T) {
 		_, getErr := e.api().version(t.Context())
 		_, listErr := e.api().Resources[1].Virtual.List(t.Context(), installers.Request{Version: "v1"})
 		for _, err := range []error{getErr, listErr} {
-			status := request.Status(err)
+			status := request.StatusOf(err)
 			e.must(match(fmt.Sprint(status.Code, " ", status.Message), `^500 .*plugin "probe": .*the bus is stuck$`))
 		}
 	}

@@ -88,7 +88,7 @@ func SetDryRun(ctx context.Context) {
 	}
 }
 
-// Observe records the outcome of requests. It must be one of the chain's Observers.
+// Observe records the outcome of requests. It must be one of the chain's OuterFilters.
 func (a *Auditor) Observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx := r.Context()

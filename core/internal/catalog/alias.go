@@ -8,7 +8,7 @@ import (
 )
 
 // Alias returns the alias below which path lies, or nil.
-func (t *Table) Alias(path string) *installers.Alias {
+func (t *Table) Alias(path string) *installers.PathAlias {
 	for i := range t.aliases {
 		if isBelow(path, t.aliases[i].Path) {
 			return &t.aliases[i]

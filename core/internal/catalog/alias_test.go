@@ -8,7 +8,7 @@ import (
 
 func TestCatalog_AnAliasTakesNobodysRequests(t *testing.T) {
 	route := func(path string) Entry { return Entry{Routes: []Route{{Route: installers.Route{Path: path}}}} }
-	alias := func(path string) Entry { return Entry{Aliases: []installers.Alias{{Path: path}}} }
+	alias := func(path string) Entry { return Entry{Aliases: []installers.PathAlias{{Path: path}}} }
 	for name, tc := range map[string]struct {
 		other   Entry
 		refused bool

@@ -48,13 +48,13 @@ func (s Source) String() string { return fmt.Sprintf("%s %q", s.Origin, s.Name) 
 type Entry struct {
 	Resources []installers.Resource
 	Routes    []Route
-	Aliases   []installers.Alias
+	Aliases   []installers.PathAlias
 }
 
 type entry struct {
 	resources []*Resource
 	routes    []Route
-	aliases   []installers.Alias
+	aliases   []installers.PathAlias
 }
 
 // New returns an empty catalog that serves the group versions for which enabled

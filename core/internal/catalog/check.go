@@ -25,7 +25,7 @@ func check(r *installers.Resource) field.ErrorList {
 	rules := []installers.NameRule{installers.DNSSubdomain, installers.DNSLabel, installers.DNS1035Label, installers.PathSegment}
 	errs.forbid(!slices.Contains(rules, r.NameRule), "NameRule", "is not one of the rules")
 	roles := []installers.Role{"", installers.RoleView, installers.RoleEdit, installers.RoleAdmin}
-	errs.forbid(!slices.Contains(roles, r.Roles), "Roles", "must be view, edit or admin")
+	errs.forbid(!slices.Contains(roles, r.MinRole), "MinRole", "must be view, edit or admin")
 	errs.forbid(r.Encrypted && (r.Virtual != nil || !r.StoredAs.Empty()), "Encrypted", "is for a resource that is stored under its own name")
 	errs.forbid(r.NameIsNamespace && r.Namespaced, "NameIsNamespace", "is for a resource that is not Namespaced")
 	errs.versions(r)

@@ -26,7 +26,7 @@ func update(context.Context, installers.Request, *object) (*object, error) { ret
 func convert(context.Context, []*object, string) ([]*object, error)        { return nil, nil }
 func reconcile(context.Context, *object) error                             { return nil }
 
-func watch(context.Context, installers.Request, func(installers.Event) error) error { return nil }
+func watch(context.Context, installers.Request, func(installers.WatchEvent) error) error { return nil }
 
 func list(context.Context, installers.Request) (*unstructured.UnstructuredList, error) {
 	return nil, nil
@@ -47,7 +47,7 @@ func TestCatalog_RefusesADescriptionThatIsIncompleteOrWouldBeIgnored(t *testing.
 		"ShortNames: Invalid": func(r *resource) { r.ShortNames = []string{"l.k"} },
 		"NameRule":            func(r *resource) { r.NameRule = "Any" },
 
-		"Roles: Forbidden":     func(r *resource) { r.Roles = "View" },
+		"MinRole: Forbidden":   func(r *resource) { r.MinRole = "View" },
 		"Encrypted: Forbidden": func(r *resource) { r.Encrypted, r.Virtual = true, &storage{Get: get} },
 
 		"at least one version":   func(r *resource) { r.Versions = nil },

@@ -20,7 +20,7 @@ type Table struct {
 	byName    map[kschema.GroupResource]*Resource
 	byKind    map[kschema.GroupKind]*Resource
 	routes    []Route
-	aliases   []installers.Alias
+	aliases   []installers.PathAlias
 	current   context.Context // ends when the table is replaced
 	retire    context.CancelFunc
 }

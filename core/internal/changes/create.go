@@ -163,9 +163,9 @@ func (c *creation) report(ctx context.Context, outcome error) {
 func (op *operation) code(outcome error) int {
 	switch {
 	case apierr.HasStatus(op.failure):
-		return int(request.Status(op.failure).Code)
+		return int(request.StatusOf(op.failure).Code)
 	case outcome != nil:
-		if code := int(request.Status(outcome).Code); code >= http.StatusInternalServerError {
+		if code := int(request.StatusOf(outcome).Code); code >= http.StatusInternalServerError {
 			return code // after some of these, the set may have been committed
 		}
 		return http.StatusFailedDependency

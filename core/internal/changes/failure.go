@@ -47,10 +47,10 @@ func (c *creation) failure(ctx context.Context) error {
 // causes returns the operation's own Status, and its faults by their place in the set.
 func (op *operation) causes(ctx context.Context) (metav1.Status, []metav1.StatusCause) {
 	if len(op.faults) > 0 {
-		status := request.Status(invalid("", op.faults))
+		status := request.StatusOf(invalid("", op.faults))
 		return status, status.Details.Causes
 	}
-	status := request.Status(op.failure)
+	status := request.StatusOf(op.failure)
 	var causes []metav1.StatusCause
 	if status.Details != nil && op.Delete == nil {
 		_, body := op.body()

@@ -72,7 +72,7 @@ func (a *API) list(ctx context.Context, _ installers.Request) (*unstructured.Uns
 	return list, nil
 }
 
-func (a *API) watch(ctx context.Context, req installers.Request, send func(installers.Event) error) error {
+func (a *API) watch(ctx context.Context, req installers.Request, send func(installers.WatchEvent) error) error {
 	after, err := strconv.ParseUint(req.ResourceVersion, 10, 64)
 	if err != nil {
 		return apierrors.NewBadRequest(fmt.Sprintf("invalid resource version %q: it must be a number, as the server gave it", req.ResourceVersion))
@@ -88,7 +88,7 @@ func (a *API) watch(ctx context.Context, req installers.Request, send func(insta
 		if err != nil {
 			return err
 		}
-		return send(installers.Event{Type: change, Object: obj})
+		return send(installers.WatchEvent{Type: change, Object: obj})
 	})
 }
 

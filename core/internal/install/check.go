@@ -40,12 +40,12 @@ func (s *Set) check(in *installation) error {
 		require(task.Name != "" && task.Run != nil, "task %q needs a Name and Run", task.Name)
 	}
 	for _, o := range in.Observers {
-		_, err := labels.Parse(o.Labels)
+		_, err := labels.Parse(o.LabelSelector)
 		require(o.Name != "" && o.Resource.Version != "" && o.Resource.Resource != "" && o.Changed != nil,
 			"observer %q needs a Name, a Resource with its version, and Changed", o.Name)
-		require(err == nil, "the Labels of observer %q are not a selector", o.Name)
+		require(err == nil, "the LabelSelector of observer %q cannot be read; write one such as zone=north", o.Name)
 	}
-	for _, a := range in.Aliases {
+	for _, a := range in.PathAliases {
 		require(strings.HasPrefix(a.Path, "/") && path.Clean(a.Path) == a.Path && strings.Count(a.Path, "/") > 1,
 			"alias %q needs a plain path that ends in a version, such as /legacy/v1", a.Path)
 		require(!s.cfg.Reserved(a.Path), "alias %q is the server's own; choose another path", a.Path)

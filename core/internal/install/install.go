@@ -85,7 +85,7 @@ func (s *Set) Groups() *mirror.Mirror { return s.groups.mirror }
 // Install puts an installer into service, in place of any from the same source.
 // If it fails, the old one stays.
 func (s *Set) Install(ctx context.Context, req Request) error {
-	next := &installation{source: req.Source, Container: installers.Container{Client: req.Client, User: req.User, Log: s.logOf(req.Source)}}
+	next := &installation{source: req.Source, Container: installers.Container{Client: req.Client, ClientUser: req.User, Log: s.logOf(req.Source)}}
 	lines, err := req.Installer.InstallAPI(ctx, &next.Container)
 	var old *installation
 	if err == nil {
@@ -132,7 +132,7 @@ func (s *Set) activate(ctx context.Context, next *installation, req Request) (ol
 	if err := s.check(next); err != nil {
 		return nil, err
 	}
-	entry := catalog.Entry{Resources: next.Resources, Aliases: next.Aliases}
+	entry := catalog.Entry{Resources: next.Resources, Aliases: next.PathAliases}
 	for _, route := range next.Routes {
 		entry.Routes = append(entry.Routes, catalog.Route{Route: route, Unprotected: req.Unprotected != nil && req.Unprotected(route.Path)})
 	}

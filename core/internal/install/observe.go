@@ -80,8 +80,8 @@ func (in *installation) queuesOf(o installers.Observer, kinds *catalog.Catalog) 
 	}
 	changed = work.New(work.Config[types.NamespacedName]{Name: o.Name, Workers: observerWorkers, Log: in.Log, Handle: report})
 
-	objects := installers.For[metav1.PartialObjectMetadata](in.Client, o.Resource.GroupVersion().String(), o.Resource.Resource)
-	objects = objects.In(o.Namespace).Selecting(o.Labels, "")
+	objects := installers.ClientFor[metav1.PartialObjectMetadata](in.Client, o.Resource.GroupVersion().String(), o.Resource.Resource)
+	objects = objects.In(o.Namespace).MatchingLabels(o.LabelSelector)
 	feed := work.New(work.Config[string]{Name: o.Name, Log: in.Log, Handle: func(ctx context.Context, _ string) error {
 		for table := kinds.Table(); table.Served(o.Resource) == nil; table = kinds.Table() {
 			select {

@@ -103,7 +103,7 @@ func TestWire_TellsAWriterThatItsClientHasLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	resp.Body.Close()
-	if err := <-written; !errors.Is(err, context.Canceled) || request.Status(err).Code == http.StatusInternalServerError {
+	if err := <-written; !errors.Is(err, context.Canceled) || request.StatusOf(err).Code == http.StatusInternalServerError {
 		t.Errorf("the write gave %v, which passes for a fault of the server", err)
 	}
 }

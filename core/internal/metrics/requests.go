@@ -61,7 +61,7 @@ func NewRequests(c *catalog.Catalog) *Requests {
 	return &Requests{catalog: c, bounds: durationBounds(), series: map[labels]*series{}}
 }
 
-// Observe is the filter that counts. It must be one of the chain's Observers.
+// Observe is the filter that counts. It must be one of the chain's OuterFilters.
 func (m *Requests) Observe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		info, start, returned := request.From(r.Context()), time.Now(), false

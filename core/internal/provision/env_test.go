@@ -50,10 +50,10 @@ func start(t *testing.T, cfg core.Config) env {
 	s := coretest.StartConfig(t, cfg)
 	return env{
 		Server: s, t: t, admin: core.NewAdmin(s.DataDir),
-		services:   installers.For[corev1.Service](s.Client(), "v1", "services").In("default"),
-		secrets:    installers.For[corev1.Secret](s.Client(), "v1", "secrets").In("default"),
-		configMaps: installers.For[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("default"),
-		accounts:   installers.For[corev1.ServiceAccount](s.Client(), "v1", "serviceaccounts").In("default"),
+		services:   installers.ClientFor[corev1.Service](s.Client(), "v1", "services").In("default"),
+		secrets:    installers.ClientFor[corev1.Secret](s.Client(), "v1", "secrets").In("default"),
+		configMaps: installers.ClientFor[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("default"),
+		accounts:   installers.ClientFor[corev1.ServiceAccount](s.Client(), "v1", "serviceaccounts").In("default"),
 	}
 }
 
@@ -138,7 +138,7 @@ func (e env) serving(name, bundle, host string) *corev1.Secret {
 func (e env) warned(name, about string) {
 	e.t.Helper()
 	coretest.Eventually(e.t, func() error {
-		for event, err := range installers.For[corev1.Event](e.Client(), "v1", "events").In("default").List(e.t.Context()) {
+		for event, err := range installers.ClientFor[corev1.Event](e.Client(), "v1", "events").In("default").List(e.t.Context()) {
 			if must(event, err).InvolvedObject.Name == name && strings.Contains(event.Message, about) {
 				return nil
 			}

@@ -167,7 +167,7 @@ func TestProvisioner_WaitsForTheControllersAndThenWritesNothing(t *testing.T) {
 
 func TestService_GetsItsSecretPastAQuotaThatCountsIt(t *testing.T) {
 	e := start(t, core.Config{})
-	quotas := installers.For[corev1.ResourceQuota](e.Client(), "v1", "resourcequotas").In("default")
+	quotas := installers.ClientFor[corev1.ResourceQuota](e.Client(), "v1", "resourcequotas").In("default")
 	must(quotas.Create(t.Context(), &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"secrets": {}}},
 	}))

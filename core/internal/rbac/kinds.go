@@ -52,14 +52,14 @@ func setRules(have, want *rbacv1.ClusterRole) (changed bool) {
 // only a level: each rule is made here, from its own name.
 func kindRules(table *catalog.Table, level installers.Role) (rules []rbacv1.PolicyRule) {
 	for _, r := range table.Resources() {
-		if r.Roles == "" {
+		if r.MinRole == "" {
 			continue
 		}
 		readable, writable, actions := partsOf(r)
-		if r.Roles == level {
+		if r.MinRole == level {
 			rules = append(rules, allow(readVerbs(), r.Group, readable...))
 		}
-		if r.Roles == level && level != installers.RoleView || r.Roles == installers.RoleView && level == installers.RoleEdit {
+		if r.MinRole == level && level != installers.RoleView || r.MinRole == installers.RoleView && level == installers.RoleEdit {
 			rules = append(rules, allow(writeVerbs(), r.Group, writable...))
 			if len(actions) > 0 {
 				rules = append(rules, allow(slices.Concat(readVerbs(), writeVerbs()), r.Group, actions...))

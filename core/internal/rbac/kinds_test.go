@@ -11,7 +11,7 @@ import (
 
 func kind(name, plural string, role installers.Role) installers.Resource {
 	r := controllertest.Kind(name, plural)
-	r.Roles, r.Versions[0].Status = role, true
+	r.MinRole, r.Versions[0].Status = role, true
 	r.Subresources = []installers.Subresource{{Name: "console", Storage: installers.Storage{Connect: http.NotFoundHandler()}}}
 	return r
 }

@@ -33,7 +33,7 @@ func codeOf(_ []byte, err error) int32 {
 	if err == nil {
 		return http.StatusOK
 	}
-	return request.Status(err).Code
+	return request.StatusOf(err).Code
 }
 
 func TestReadBody_RefusesATrickleButNotASlowLink(t *testing.T) {

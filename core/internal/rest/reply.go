@@ -49,7 +49,7 @@ func (x *exchange) fail(ctx context.Context, err error) {
 
 // statusOf returns what the client is told of err, and logs what is not its fault.
 func (x *exchange) statusOf(ctx context.Context, err error) *metav1.Status {
-	status := request.Status(err)
+	status := request.StatusOf(err)
 	if status.Code == http.StatusInternalServerError && ctx.Err() == nil {
 		x.Log.ErrorContext(ctx, "request failed", "id", x.info.ID, "verb", x.info.Verb, "path", x.info.Path, "error", x.loggable(err))
 	}

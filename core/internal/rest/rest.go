@@ -106,8 +106,8 @@ func (x *exchange) serve(ctx context.Context) error {
 		if x.form, err = negotiate(x.r, info); err != nil {
 			return err
 		}
-		if info.Alias != "" {
-			x.form.alias = alias{own: v.APIVersion, spelt: path.Base(info.Alias)}
+		if info.PathAlias != "" {
+			x.form.alias = alias{own: v.APIVersion, spelt: path.Base(info.PathAlias)}
 		}
 	}
 	return work(ctx)

@@ -66,7 +66,7 @@ func (v virtual) verb() verb {
 	return func(ctx context.Context) error {
 		err := work(ctx)
 		if known, ok := errors.AsType[*apierrors.StatusError](err); ok {
-			if status := known.ErrStatus; status.Status == metav1.StatusSuccess && status.Code/100 == 2 { // from installers.Success
+			if status := known.ErrStatus; status.Status == metav1.StatusSuccess && status.Code/100 == 2 { // from installers.SuccessStatus
 				return v.replySuccess(&status)
 			}
 		}

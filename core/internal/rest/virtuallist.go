@@ -117,7 +117,7 @@ func (v virtual) follow(ctx context.Context, s *stream, picker *picker, from str
 		open = false
 	}()
 	req := installers.Request{Version: v.ref.Version.Name, Namespace: v.ref.Namespace, ResourceVersion: from}
-	return v.storage.Watch(ctx, req, func(e installers.Event) error {
+	return v.storage.Watch(ctx, req, func(e installers.WatchEvent) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if !open {

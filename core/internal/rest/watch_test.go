@@ -61,9 +61,9 @@ func TestVirtualWatch_ShowsObjectsEnterAndLeaveASelection(t *testing.T) {
 			list.SetResourceVersion("5")
 			return list, nil
 		},
-		Watch: func(_ context.Context, _ installers.Request, send func(installers.Event) error) error {
+		Watch: func(_ context.Context, _ installers.Request, send func(installers.WatchEvent) error) error {
 			for _, obj := range []*unstructured.Unstructured{labelled("out", "db"), labelled("in", "db"), labelled("out", "web")} {
-				if err := send(installers.Event{Type: watch.Modified, Object: obj}); err != nil {
+				if err := send(installers.WatchEvent{Type: watch.Modified, Object: obj}); err != nil {
 					return err
 				}
 			}

@@ -143,7 +143,7 @@ func TestReviews_RefuseAnUnclearQuestion(t *testing.T) {
 		{"LocalSubjectAccessReview", `spec: {user: ann, resourceAttributes: {verb: get}}`, 422, "must match metadata.namespace"},
 		{"LocalSubjectAccessReview", `spec: {user: ann, nonResourceAttributes: {}}`, 422, "disallowed"},
 	} {
-		if _, err := e.review(asAnn(t), tc.kind, tc.fields); err == nil || request.Status(err).Code != tc.code || !strings.Contains(err.Error(), tc.text) {
+		if _, err := e.review(asAnn(t), tc.kind, tc.fields); err == nil || request.StatusOf(err).Code != tc.code || !strings.Contains(err.Error(), tc.text) {
 			t.Errorf("%s {%s} = %v, want %d and %q", tc.kind, tc.fields, err, tc.code, tc.text)
 		}
 	}

@@ -51,13 +51,13 @@ func (r *Router) resolve(req *http.Request) (*request.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	found.Path, found.Alias = info.Path, alias.Path
+	found.Path, found.PathAlias = info.Path, alias.Path
 	r.findGroup(found, alias)
 	return found, nil
 }
 
 // findGroup leaves a resource that none of the groups has in the first.
-func (r *Router) findGroup(info *request.Info, alias *installers.Alias) {
+func (r *Router) findGroup(info *request.Info, alias *installers.PathAlias) {
 	table := r.cfg.Catalog.Table()
 	for _, gv := range alias.Groups {
 		v := table.Served(gv.WithResource(info.Resource))

@@ -239,7 +239,7 @@ func TestTokenRequest_RefusesWhatKubernetesDoes(t *testing.T) {
 		{"agent", `spec: {boundObjectRef: {apiVersion: v1, kind: Secret, name: "../\0"}}`, 404, "secrets"},
 		{"agent", `spec: {boundObjectRef: {apiVersion: v1, kind: Secret, name: anchor, uid: other}}`, 409, "does not match"},
 	} {
-		if _, err := e.request(tc.name, tc.fields); err == nil || request.Status(err).Code != tc.code || !strings.Contains(err.Error(), tc.text) {
+		if _, err := e.request(tc.name, tc.fields); err == nil || request.StatusOf(err).Code != tc.code || !strings.Contains(err.Error(), tc.text) {
 			t.Errorf("%s with {%s} = %v, want %d and %q", tc.name, tc.fields, err, tc.code, tc.text)
 		}
 	}

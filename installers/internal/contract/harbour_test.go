@@ -129,7 +129,7 @@ func inspect(_ context.Context, change *installers.Change) error {
 }
 
 func (h harbour) routes(c *installers.Container) http.Handler {
-	asCaller := installers.For[corev1.Secret](c.Client.AsCaller(), "v1", "secrets").In("default")
+	asCaller := installers.ClientFor[corev1.Secret](c.Client.AsCaller(), "v1", "secrets").In("default")
 	var earlier atomic.Pointer[context.Context]
 	peek := func(ctx context.Context, w http.ResponseWriter) {
 		if secret, err := asCaller.Get(ctx, "chart"); err != nil {

@@ -35,7 +35,7 @@ type pilot struct {
 
 // pilotage adds what only a plain description can say.
 func (h harbour) pilotage(_ context.Context, c *installers.Container) ([]string, error) {
-	v, err := installers.Describe[pilot]("v1")
+	v, err := installers.VersionFor[pilot]("v1")
 	if err != nil {
 		return nil, err
 	}
@@ -44,16 +44,16 @@ func (h harbour) pilotage(_ context.Context, c *installers.Container) ([]string,
 		Virtual: &installers.Storage{
 			Create: func(_ context.Context, req installers.Request, _ *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 				if req.Name == "passed" {
-					return nil, installers.Success(http.StatusNoContent, "nothing is due")
+					return nil, installers.SuccessStatus(http.StatusNoContent, "nothing is due")
 				}
-				return nil, installers.Success(http.StatusAccepted, "to be examined")
+				return nil, installers.SuccessStatus(http.StatusAccepted, "to be examined")
 			},
 			List: func(context.Context, installers.Request) (*unstructured.UnstructuredList, error) {
-				return nil, installers.Success(http.StatusOK, "ask at the office")
+				return nil, installers.SuccessStatus(http.StatusOK, "ask at the office")
 			},
 		},
 	})
-	c.Aliases = append(c.Aliases, installers.Alias{Path: "/old/v0", Groups: []schema.GroupVersion{{Group: "absent.example.com", Version: "v1"}, {Group: group, Version: "v1"}}})
+	c.PathAliases = append(c.PathAliases, installers.PathAlias{Path: "/old/v0", Groups: []schema.GroupVersion{{Group: "absent.example.com", Version: "v1"}, {Group: group, Version: "v1"}}})
 	c.Observers = append(c.Observers, h.roster(c), installers.Observer{
 		Name: "horizon", Resource: schema.GroupVersionResource{Group: "absent.example.com", Version: "v1", Resource: "ghosts"},
 		Changed: func(context.Context, string, string) error { return errors.New("there are no ghosts") },
@@ -69,7 +69,7 @@ func (h harbour) pilots(c *installers.Container, v installers.Version) installer
 		installers.Column{Name: "Count", Type: "integer", Expression: "size(self.?ports.orValue([]))"})
 	signal := func(w http.ResponseWriter, r *http.Request) {
 		info := request.From(r.Context())
-		fmt.Fprintf(w, "%s got %s at %s by %q", info.Name, info.Rest, info.Path, info.Alias)
+		fmt.Fprintf(w, "%s got %s at %s by %q", info.Name, info.Rest, info.Path, info.PathAlias)
 	}
 	return installers.Resource{
 		Group: group, Kind: "Pilot", Plural: "pilots", NameRule: installers.PathSegment, Versions: []installers.Version{v},
@@ -77,9 +77,9 @@ func (h harbour) pilots(c *installers.Container, v installers.Version) installer
 		Subresources: []installers.Subresource{{Name: "signal", SecretPath: true, Storage: installers.Storage{Connect: http.HandlerFunc(signal)}}},
 		Hooks: installers.Hooks{
 			Default: func(ctx context.Context, change *installers.Change) error {
-				return installers.Edit(change.Object, func(p *pilot) error {
+				return installers.EditAs(change.Object, func(p *pilot) error {
 					if p.Name == "own" {
-						p.Grade = fmt.Sprint("by the harbour: ", request.UserFrom(ctx).Name == c.User)
+						p.Grade = fmt.Sprint("by the harbour: ", request.UserFrom(ctx).Name == c.ClientUser)
 					}
 					return nil
 				})
@@ -118,7 +118,7 @@ func (h harbour) berths(v installers.Version) installers.Resource {
 // roster fails at its first sight of a pilot on duty, and then asks for a third.
 func (h harbour) roster(c *installers.Container) installers.Observer {
 	var calls sync.Map
-	pilots := installers.For[pilot](c.Client, apiVersion, "pilots")
+	pilots := installers.ClientFor[pilot](c.Client, apiVersion, "pilots")
 	changed := func(ctx context.Context, _, name string) error {
 		if _, err := pilots.Get(ctx, name); apierrors.IsNotFound(err) {
 			return h.note("roster", name+" has gone")
@@ -127,12 +127,12 @@ func (h harbour) roster(c *installers.Container) installers.Observer {
 			return errors.New("the glass is misted")
 		}
 		if _, seen := calls.LoadOrStore(name+" twice", true); !seen {
-			return installers.Later(10 * time.Millisecond)
+			return installers.ObserveAgain(10 * time.Millisecond)
 		}
 		if _, err := pilots.Create(ctx, &pilot{TypeMeta: metav1.TypeMeta{Kind: "Pilot"}, ObjectMeta: metav1.ObjectMeta{Name: "own"}}); err != nil && !apierrors.IsAlreadyExists(err) {
 			return err
 		}
 		return h.note("roster", name+" is on duty")
 	}
-	return installers.Observer{Name: "roster", Resource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: "pilots"}, Labels: "duty", Changed: changed}
+	return installers.Observer{Name: "roster", Resource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: "pilots"}, LabelSelector: "duty", Changed: changed}
 }

@@ -30,7 +30,7 @@ func (s *suite) wholeObjectsAreDescribed(t *testing.T) {
 	s.expect(t, call{path: pilots, accept: asTable}, 200, `["ada","first","cork,leith",2]`, `["ben",null,null,0]`)
 	s.expect(t, call{path: pilots + "?fieldSelector=retired=false", accept: asTable}, 200, `"rows":[{"cells":["ada"`)
 
-	ada, err := installers.For[pilot](s.admin, apiVersion, "pilots").Patch(t.Context(), "ada", types.StrategicMergePatchType, []byte(`{"kit":[{"name":"rope"}]}`))
+	ada, err := installers.ClientFor[pilot](s.admin, apiVersion, "pilots").Patch(t.Context(), "ada", types.StrategicMergePatchType, []byte(`{"kit":[{"name":"rope"}]}`))
 	if must(t, err); len(ada.Kit) != 2 {
 		t.Errorf("the merged kit is %v, want the lamp and the rope", ada.Kit)
 	}
@@ -107,7 +107,7 @@ func (s *suite) aSecretPathIsMaskedAndCanBeOpened(t *testing.T) {
 }
 
 func (s *suite) scopesConfineAToken(t *testing.T) {
-	_, err := installers.For[rbacv1.ClusterRole](s.admin, "rbac.authorization.k8s.io/v1", "clusterroles").Create(t.Context(), &rbacv1.ClusterRole{
+	_, err := installers.ClientFor[rbacv1.ClusterRole](s.admin, "rbac.authorization.k8s.io/v1", "clusterroles").Create(t.Context(), &rbacv1.ClusterRole{
 		ObjectMeta: metav1.ObjectMeta{Name: "lookout"},
 		Rules:      []rbacv1.PolicyRule{{Verbs: []string{"list", "impersonate"}, APIGroups: []string{"*"}, Resources: []string{"configmaps", "secrets", "users"}}},
 	})

@@ -23,7 +23,7 @@ func (s *suite) aKindIsEncrypted(t *testing.T) {
 
 func (s *suite) aKindJoinsTheDefaultRoles(t *testing.T) {
 	for _, role := range []string{"view", "edit"} {
-		_, err := installers.For[rbacv1.RoleBinding](s.admin, "rbac.authorization.k8s.io/v1", "rolebindings").In("default").Create(t.Context(), &rbacv1.RoleBinding{
+		_, err := installers.ClientFor[rbacv1.RoleBinding](s.admin, "rbac.authorization.k8s.io/v1", "rolebindings").In("default").Create(t.Context(), &rbacv1.RoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: role},
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 			Subjects:   []rbacv1.Subject{{Kind: "User", Name: "may-" + role}},

@@ -36,7 +36,7 @@ func (s *suite) versions(t *testing.T, name string) []string {
 	b, err := s.boatClient().Get(t.Context(), name)
 	must(t, err)
 	all := []string{b.ResourceVersion}
-	for event, err := range installers.For[corev1.Event](s.admin, "v1", "events").Selecting("", "involvedObject.name="+name).List(t.Context()) {
+	for event, err := range installers.ClientFor[corev1.Event](s.admin, "v1", "events").MatchingFields("involvedObject.name=" + name).List(t.Context()) {
 		must(t, err)
 		all = append(all, event.ResourceVersion)
 	}

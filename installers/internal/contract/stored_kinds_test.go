@@ -68,7 +68,7 @@ func (b Boat) Validate() error {
 }
 
 func (h harbour) boats() installers.Kind[Boat, BoatStatus] {
-	beta := installers.Convert("v1beta1",
+	beta := installers.NewKindVersion("v1beta1",
 		func(in *oldBoat, out *boat) error {
 			out.Spec, out.Status = Boat{Skipper: in.Spec.Captain, Port: in.Spec.Port}, in.Status
 			return nil
@@ -79,7 +79,7 @@ func (h harbour) boats() installers.Kind[Boat, BoatStatus] {
 		})
 	beta.Deprecation = "v1beta1 is leaking; use v1"
 	return installers.Kind[Boat, BoatStatus]{
-		APIVersion: apiVersion, Namespaced: true, ShortNames: []string{"bt"}, Roles: installers.RoleEdit,
+		APIVersion: apiVersion, Namespaced: true, ShortNames: []string{"bt"}, MinRole: installers.RoleEdit,
 		Default: func(ctx context.Context, b, old *boat) error {
 			if old == nil {
 				metav1.SetMetaDataAnnotation(&b.ObjectMeta, "launched-by", request.UserFrom(ctx).Name)

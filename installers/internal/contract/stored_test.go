@@ -109,7 +109,7 @@ func (s *suite) clientsWrite(t *testing.T) {
 	_, err = client.Update(ctx, b)
 	must(t, err)
 	var found []int
-	for b, err := range client.Selecting("fleet=far", "").List(ctx) {
+	for b, err := range client.MatchingLabels("fleet=far").List(ctx) {
 		must(t, err)
 		found = append(found, b.Spec.Metres)
 	}

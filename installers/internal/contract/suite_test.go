@@ -59,9 +59,9 @@ func (s *suite) grant(t *testing.T, user string, resources ...string) {
 		}
 		role.Rules = append(role.Rules, rule)
 	}
-	role, err := installers.For[rbacv1.ClusterRole](s.admin, "rbac.authorization.k8s.io/v1", "clusterroles").Create(t.Context(), role)
+	role, err := installers.ClientFor[rbacv1.ClusterRole](s.admin, "rbac.authorization.k8s.io/v1", "clusterroles").Create(t.Context(), role)
 	must(t, err)
-	_, err = installers.For[rbacv1.ClusterRoleBinding](s.admin, "rbac.authorization.k8s.io/v1", "clusterrolebindings").Create(t.Context(), &rbacv1.ClusterRoleBinding{
+	_, err = installers.ClientFor[rbacv1.ClusterRoleBinding](s.admin, "rbac.authorization.k8s.io/v1", "clusterrolebindings").Create(t.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: role.Name},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
 		Subjects:   []rbacv1.Subject{{Kind: "User", Name: user}},

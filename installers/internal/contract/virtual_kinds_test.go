@@ -92,7 +92,7 @@ func notices() installers.VirtualKind[Hail, struct{}] {
 			n.Spec.Words += ", " + req.Namespace
 			return n, nil
 		},
-		Versions: []installers.KindVersion[Hail, struct{}]{installers.Convert("v1beta1",
+		Versions: []installers.KindVersion[Hail, struct{}]{installers.NewKindVersion("v1beta1",
 			func(in *oldNotice, out *notice) error { out.Spec.Words = in.Spec.Entry; return nil },
 			func(in *notice, out *oldNotice) error { out.Spec.Entry = in.Spec.Words; return nil })},
 	}

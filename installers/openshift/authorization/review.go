@@ -166,7 +166,7 @@ func confine(extra map[string][]string, scopes []string) (map[string]authorizati
 // ask makes do with the right to ask in one namespace, if the question is about that.
 func ask(ctx context.Context, asker *installers.Client, spec authorizationv1.SubjectAccessReviewSpec) (*authorizationv1.SubjectAccessReviewStatus, error) {
 	apiVersion := authorizationv1.SchemeGroupVersion.String()
-	wide, err := installers.For[authorizationv1.SubjectAccessReview](asker, apiVersion, "subjectaccessreviews").
+	wide, err := installers.ClientFor[authorizationv1.SubjectAccessReview](asker, apiVersion, "subjectaccessreviews").
 		Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec})
 	if err == nil {
 		return &wide.Status, nil
@@ -174,7 +174,7 @@ func ask(ctx context.Context, asker *installers.Client, spec authorizationv1.Sub
 	if !apierrors.IsForbidden(err) || spec.ResourceAttributes == nil || spec.ResourceAttributes.Namespace == "" {
 		return nil, err
 	}
-	local, err := installers.For[authorizationv1.LocalSubjectAccessReview](asker, apiVersion, "localsubjectaccessreviews").
+	local, err := installers.ClientFor[authorizationv1.LocalSubjectAccessReview](asker, apiVersion, "localsubjectaccessreviews").
 		In(spec.ResourceAttributes.Namespace).Create(ctx, &authorizationv1.LocalSubjectAccessReview{Spec: spec})
 	if err != nil {
 		return nil, err

@@ -45,13 +45,13 @@ type survey struct {
 // add takes in the roles of one kind, and then the bindings that lie beside them.
 func (s *survey) add(ctx context.Context, kind, namespace string) error {
 	apiVersion, singular := rbacv1.SchemeGroupVersion.String(), strings.ToLower(kind)
-	for r, err := range installers.For[rbacv1.ClusterRole](s.api, apiVersion, singular+"s").In(namespace).List(ctx) {
+	for r, err := range installers.ClientFor[rbacv1.ClusterRole](s.api, apiVersion, singular+"s").In(namespace).List(ctx) {
 		if err != nil {
 			return err
 		}
 		s.allowing[rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: r.Name}] = slices.ContainsFunc(r.Rules, s.action.allowedBy)
 	}
-	for b, err := range installers.For[rbacv1.RoleBinding](s.api, apiVersion, singular+"bindings").In(namespace).List(ctx) {
+	for b, err := range installers.ClientFor[rbacv1.RoleBinding](s.api, apiVersion, singular+"bindings").In(namespace).List(ctx) {
 		if err != nil {
 			return err
 		}

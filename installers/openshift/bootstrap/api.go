@@ -36,12 +36,12 @@ func newAPI(c *installers.Container) *api {
 	rbac := rbacv1.SchemeGroupVersion.String()
 	return &api{
 		log:             c.Log,
-		namespaces:      installers.For[corev1.Namespace](c.Client, "v1", "namespaces"),
-		accounts:        installers.For[corev1.ServiceAccount](c.Client, "v1", "serviceaccounts"),
-		notes:           installers.For[corev1.ConfigMap](c.Client, "v1", "configmaps").In(infra),
-		roles:           installers.For[rbacv1.ClusterRole](c.Client, rbac, "clusterroles"),
-		bindings:        installers.For[rbacv1.RoleBinding](c.Client, rbac, "rolebindings"),
-		clusterBindings: installers.For[rbacv1.ClusterRoleBinding](c.Client, rbac, "clusterrolebindings"),
+		namespaces:      installers.ClientFor[corev1.Namespace](c.Client, "v1", "namespaces"),
+		accounts:        installers.ClientFor[corev1.ServiceAccount](c.Client, "v1", "serviceaccounts"),
+		notes:           installers.ClientFor[corev1.ConfigMap](c.Client, "v1", "configmaps").In(infra),
+		roles:           installers.ClientFor[rbacv1.ClusterRole](c.Client, rbac, "clusterroles"),
+		bindings:        installers.ClientFor[rbacv1.RoleBinding](c.Client, rbac, "rolebindings"),
+		clusterBindings: installers.ClientFor[rbacv1.ClusterRoleBinding](c.Client, rbac, "clusterrolebindings"),
 		constraints:     constraints().Client(c.Client),
 	}
 }

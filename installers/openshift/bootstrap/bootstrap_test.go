@@ -33,11 +33,11 @@ func must(t *testing.T, err error) {
 }
 
 func roles(s *coretest.Server) installers.ResourceClient[rbacv1.ClusterRole] {
-	return installers.For[rbacv1.ClusterRole](s.Client(), rbac, "clusterroles")
+	return installers.ClientFor[rbacv1.ClusterRole](s.Client(), rbac, "clusterroles")
 }
 
 func bindings(s *coretest.Server) installers.ResourceClient[rbacv1.ClusterRoleBinding] {
-	return installers.For[rbacv1.ClusterRoleBinding](s.Client(), rbac, "clusterrolebindings")
+	return installers.ClientFor[rbacv1.ClusterRoleBinding](s.Client(), rbac, "clusterrolebindings")
 }
 
 // reboot returns once the task has run, and the observer has seen each namespace.
@@ -83,7 +83,7 @@ func state(t *testing.T, s *coretest.Server) (versions []string) {
 		"namespaces": "v1", "serviceaccounts": "v1", "configmaps": "v1", "clusterroles": rbac, "clusterrolebindings": rbac, "rolebindings": rbac,
 		"securitycontextconstraints": "security.openshift.io/v1",
 	} {
-		for obj, err := range installers.For[metav1.PartialObjectMetadata](s.Client(), apiVersion, plural).List(t.Context()) {
+		for obj, err := range installers.ClientFor[metav1.PartialObjectMetadata](s.Client(), apiVersion, plural).List(t.Context()) {
 			must(t, err)
 			if !slices.Contains([]string{"view", "edit", "admin"}, obj.Name) { // which aggregation writes
 				versions = append(versions, fmt.Sprintln(plural, obj.Namespace, obj.Name, obj.ResourceVersion))
@@ -99,14 +99,14 @@ func TestBootstrap_ARestartWritesNothingAndKeepsChanges(t *testing.T) {
 	s.Project(t, "shop")
 	s.AwaitProject(t, "default")
 	s.AwaitProject(t, "openshift")
-	local := installers.For[rbacv1.RoleBinding](s.Client(), rbac, "rolebindings").In("shop")
+	local := installers.ClientFor[rbacv1.RoleBinding](s.Client(), rbac, "rolebindings").In("shop")
 	deployers, err := local.Get(ctx, "system:deployers")
 	if must(t, err); deployers.Subjects[0] != (rbacv1.Subject{Kind: "ServiceAccount", Namespace: "shop", Name: "deployer"}) {
 		t.Errorf("system:deployers binds %v", deployers.Subjects)
 	}
 
 	must(t, local.Delete(ctx, "system:deployers"))
-	must(t, installers.For[corev1.ServiceAccount](s.Client(), "v1", "serviceaccounts").In("shop").Delete(ctx, "builder"))
+	must(t, installers.ClientFor[corev1.ServiceAccount](s.Client(), "v1", "serviceaccounts").In("shop").Delete(ctx, "builder"))
 	must(t, bindings(s.Server).Delete(ctx, "self-provisioners"))
 	must(t, s.Client().Call(ctx, http.MethodDelete, "/apis/security.openshift.io/v1/securitycontextconstraints/anyuid", nil, nil))
 	_, err = roles(s.Server).Patch(ctx, "basic-user", types.MergePatchType, []byte(`{"rules":[]}`))
@@ -121,7 +121,7 @@ func TestBootstrap_ARestartWritesNothingAndKeepsChanges(t *testing.T) {
 func TestBootstrap_AnUpgradeChangesOnlyUntouchedRoles(t *testing.T) {
 	t.Parallel()
 	s, ctx := kittest.Start(t), t.Context()
-	notes := installers.For[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("openshift-infra")
+	notes := installers.ClientFor[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("openshift-infra")
 	ledger, err := notes.Get(ctx, "bootstrap")
 	must(t, err)
 	var created map[string]string
@@ -190,7 +190,7 @@ func TestBootstrap_GrantsOnlyWhatGoesWithThePlugin(t *testing.T) {
 	const ours = "outrigger.io/openshift-default"
 	wide := []string{"system:openshift:aggregate-to-view", "system:openshift:aggregate-to-edit", "system:openshift:aggregate-to-admin"}
 	for _, plural := range []string{"clusterrolebindings", "rolebindings"} {
-		for b, err := range installers.For[rbacv1.RoleBinding](s.Client(), rbac, plural).Selecting(ours, "").List(ctx) {
+		for b, err := range installers.ClientFor[rbacv1.RoleBinding](s.Client(), rbac, plural).MatchingLabels(ours).List(ctx) {
 			if must(t, err); b.Subjects[0].Kind == "Group" && b.Subjects[0].Name != "system:authenticated:oauth" {
 				wide = append(wide, b.RoleRef.Name)
 			}
@@ -213,7 +213,7 @@ func TestBootstrap_GrantsOnlyWhatGoesWithThePlugin(t *testing.T) {
 
 func TestConstraints_AreChecked(t *testing.T) {
 	t.Parallel()
-	client := installers.For[unstructured.Unstructured](kittest.Start(t).Client(), "security.openshift.io/v1", "securitycontextconstraints")
+	client := installers.ClientFor[unstructured.Unstructured](kittest.Start(t).Client(), "security.openshift.io/v1", "securitycontextconstraints")
 	for patch, want := range map[string]string{
 		`{"runAsUser":{"type":"Root"}}`:                   "runAsUser.type: Unsupported value",
 		`{"runAsUser":{"type":"MustRunAs"}}`:              "runAsUser.uid: Required",

@@ -62,7 +62,7 @@ func defaultRoles() []*rbacv1.ClusterRole {
 }
 
 // projectRoles add to view, edit and admin. Routes and deployment configs ask for
-// their plain rights themselves, through Resource.Roles.
+// their plain rights themselves, through Resource.MinRole.
 func projectRoles() []*rbacv1.ClusterRole {
 	into := func(level string, rules ...rbacv1.PolicyRule) *rbacv1.ClusterRole {
 		r := role("system:openshift:aggregate-to-"+level, rules...)

@@ -223,7 +223,7 @@ func labelOf(name string) string {
 
 // buildsOf returns a config's builds, from the oldest.
 func (a *area) buildsOf(ctx context.Context, namespace, config string) (all []*build, _ error) {
-	for b, err := range a.builds(namespace).Selecting(configKey+"="+labelOf(config), "").List(ctx) {
+	for b, err := range a.builds(namespace).MatchingLabels(configKey + "=" + labelOf(config)).List(ctx) {
 		if err != nil {
 			return nil, err
 		}

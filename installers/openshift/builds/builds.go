@@ -81,11 +81,11 @@ func (a *area) buildResource() installers.Resource {
 }
 
 func (a *area) builds(namespace string) installers.ResourceClient[build] {
-	return installers.For[build](a.client, apiVersion, "builds").In(namespace)
+	return installers.ClientFor[build](a.client, apiVersion, "builds").In(namespace)
 }
 
 func (a *area) configs(namespace string) installers.ResourceClient[buildConfig] {
-	return installers.For[buildConfig](a.client, apiVersion, "buildconfigs").In(namespace)
+	return installers.ClientFor[buildConfig](a.client, apiVersion, "buildconfigs").In(namespace)
 }
 
 // takeTurn locks a config against this process' other requests.

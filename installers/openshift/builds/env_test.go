@@ -61,17 +61,17 @@ func must(t *testing.T, err error) {
 
 func refused(t *testing.T, err error, code int32, text string) {
 	t.Helper()
-	if err == nil || request.Status(err).Code != code || !strings.Contains(err.Error(), text) {
+	if err == nil || request.StatusOf(err).Code != code || !strings.Contains(err.Error(), text) {
 		t.Errorf("got %v, want %d with %q", err, code, text)
 	}
 }
 
 func (m member) builds() installers.ResourceClient[build] {
-	return installers.For[build](m.client, apiVersion, "builds").In(m.namespace)
+	return installers.ClientFor[build](m.client, apiVersion, "builds").In(m.namespace)
 }
 
 func (m member) configs() installers.ResourceClient[buildConfig] {
-	return installers.For[buildConfig](m.client, apiVersion, "buildconfigs").In(m.namespace)
+	return installers.ClientFor[buildConfig](m.client, apiVersion, "buildconfigs").In(m.namespace)
 }
 
 // post sends an object whose further fields are written in YAML's flow style.

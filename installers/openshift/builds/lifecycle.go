@@ -36,7 +36,7 @@ func (a *area) buildChanged(ctx context.Context, namespace, name string) error {
 	case err != nil:
 		return err
 	case b.Status.Phase.active():
-		return installers.Later(left)
+		return installers.ObserveAgain(left)
 	case b.Status.Phase.final():
 		a.runs.forget(namespace, name)
 	}

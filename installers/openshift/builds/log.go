@@ -161,7 +161,7 @@ func (a *area) follow(ctx context.Context, b *build) <-chan *build {
 	changes := make(chan *build)
 	go func() {
 		defer close(changes)
-		_ = a.builds(b.Namespace).Selecting("", "metadata.name="+b.Name).Watch(ctx, func(change watch.EventType, now *build) error {
+		_ = a.builds(b.Namespace).MatchingFields("metadata.name="+b.Name).Watch(ctx, func(change watch.EventType, now *build) error {
 			if now.UID != b.UID || change == watch.Deleted {
 				return errors.New("the build has gone")
 			}

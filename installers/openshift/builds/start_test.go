@@ -149,7 +149,7 @@ func TestClone_CopiesABuild(t *testing.T) {
 func (m member) awaitEvent(text string) {
 	m.t.Helper()
 	coretest.Eventually(m.t, func() error {
-		for event, err := range installers.For[corev1.Event](m.client, "v1", "events").In(m.namespace).List(m.t.Context()) {
+		for event, err := range installers.ClientFor[corev1.Event](m.client, "v1", "events").In(m.namespace).List(m.t.Context()) {
 			if err != nil || strings.Contains(event.Message, text) {
 				return err
 			}
@@ -200,7 +200,7 @@ func TestTriggers_WaitForTheRightToPull(t *testing.T) {
 
 func TestTriggers_AreNotSpentByABuildThatIsRefused(t *testing.T) {
 	alice, _ := start(t, Config{})
-	quotas := installers.For[corev1.ResourceQuota](alice.server.Client(), "v1", "resourcequotas").In("shop")
+	quotas := installers.ClientFor[corev1.ResourceQuota](alice.server.Client(), "v1", "resourcequotas").In("shop")
 	_, err := quotas.Create(t.Context(), &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Name: "none"},
 		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"count/builds.build.openshift.io": resource.MustParse("0")}},

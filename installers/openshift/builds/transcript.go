@@ -33,7 +33,7 @@ func transcriptResource() installers.Resource {
 }
 
 func (a *area) transcripts(namespace string) installers.ResourceClient[transcript] {
-	return installers.For[transcript](a.client, apiVersion, "buildtranscripts").In(namespace)
+	return installers.ClientFor[transcript](a.client, apiVersion, "buildtranscripts").In(namespace)
 }
 
 // runOf returns the run of an active build, with its log.

@@ -99,7 +99,7 @@ func (c *buildConfig) awaitsFirst(t trigger) bool {
 // warn records an Event whose name follows from its text, so that a repeat writes nothing.
 func (a *area) warn(ctx context.Context, c *buildConfig, cause error) {
 	now := metav1.Now()
-	_, err := installers.For[corev1.Event](a.client, "v1", "events").In(c.Namespace).Create(ctx, &corev1.Event{
+	_, err := installers.ClientFor[corev1.Event](a.client, "v1", "events").In(c.Namespace).Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%.8x", labelOf(c.Name), sha256.Sum256([]byte(string(c.UID)+cause.Error())))},
 		InvolvedObject: corev1.ObjectReference{APIVersion: apiVersion, Kind: "BuildConfig", Namespace: c.Namespace, Name: c.Name, UID: c.UID},
 		Type:           corev1.EventTypeWarning, Reason: "BuildConfigInstantiateFailed", Message: cause.Error(),

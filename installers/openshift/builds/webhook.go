@@ -40,7 +40,7 @@ func (a *area) serveWebhook(w http.ResponseWriter, r *http.Request) {
 	case b == nil:
 		w.WriteHeader(http.StatusOK)
 	default:
-		if alias := request.From(ctx).Alias; alias != "" {
+		if alias := request.From(ctx).PathAlias; alias != "" {
 			b.APIVersion = path.Base(alias)
 		}
 		w.Header().Set("Content-Type", "application/json")
@@ -103,7 +103,7 @@ func (a *area) findHook(ctx context.Context, namespace, config, kind, secret str
 		}
 		want := []byte(hook.Secret)
 		if hook.SecretReference != nil {
-			stored, err := installers.For[corev1.Secret](a.client, "v1", "secrets").In(namespace).Get(ctx, hook.SecretReference.Name)
+			stored, err := installers.ClientFor[corev1.Secret](a.client, "v1", "secrets").In(namespace).Get(ctx, hook.SecretReference.Name)
 			if apierrors.IsNotFound(err) {
 				continue
 			} else if err != nil {

@@ -19,7 +19,7 @@ func startHooks(t *testing.T) member {
 	alice.config("web", plain+`, source: {git: {uri: u}}, triggers: [
   {type: Generic, generic: {secret: open}}, {type: Generic, generic: {secret: env, allowEnv: true}},
   {type: GitHub, github: {secretReference: {name: missing}}}, {type: GitHub, github: {secretReference: {name: hook}}}]`)
-	_, err := installers.For[corev1.Secret](alice.client, "v1", "secrets").In("shop").Create(t.Context(), &corev1.Secret{
+	_, err := installers.ClientFor[corev1.Secret](alice.client, "v1", "secrets").In("shop").Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "hook"}, StringData: map[string]string{"WebHookSecretKey": "\ufeffkept\r\n"},
 	})
 	must(t, err)

@@ -39,13 +39,13 @@ func install(_ context.Context, c *installers.Container) ([]string, error) {
 		Virtual(installers.Storage{Get: kit.Get(a.generate)})
 	generated.Singular = "generatedeploymentconfig"
 	byController := rollbacks().Virtual(installers.Storage{Create: kit.Write(a.rollBackTo), DryRun: true})
-	stored.Roles, generated.Roles, byController.Roles = installers.RoleView, installers.RoleView, installers.RoleView
+	stored.MinRole, generated.MinRole, byController.MinRole = installers.RoleView, installers.RoleView, installers.RoleView
 
 	k := &keeper{client: c.Client}
 	c.Observers = append(c.Observers,
 		installers.Observer{Name: "deployment configs", Resource: configs().GVR(), Changed: k.configChanged},
 		installers.Observer{
-			Name: "rollouts", Resource: corev1.SchemeGroupVersion.WithResource("replicationcontrollers"), Labels: configLabel, Changed: k.rolloutChanged,
+			Name: "rollouts", Resource: corev1.SchemeGroupVersion.WithResource("replicationcontrollers"), LabelSelector: configLabel, Changed: k.rolloutChanged,
 		},
 		installers.Observer{
 			Name: "deployment triggers", Changed: k.streamChanged,

@@ -87,7 +87,7 @@ func (a actions) next(ctx context.Context, req installers.Request, ask *rolloutR
 			return nil, err
 		}
 		if why = c.due(h.of(c.Status.LatestVersion)); why == nil {
-			return nil, installers.Success(http.StatusNoContent, "no trigger of "+c.Name+" is due; force a rollout to get one anyway")
+			return nil, installers.SuccessStatus(http.StatusNoContent, "no trigger of "+c.Name+" is due; force a rollout to get one anyway")
 		}
 	}
 	c.advance(why)

@@ -30,7 +30,7 @@ type keeper struct {
 func (k *keeper) configChanged(ctx context.Context, namespace, name string) error {
 	left, err := k.sync(ctx, namespace, name)
 	if err == nil && left > 0 {
-		return installers.Later(left)
+		return installers.ObserveAgain(left)
 	}
 	return retryQuietly(err)
 }
@@ -62,7 +62,7 @@ func (k *keeper) streamChanged(ctx context.Context, namespace, stream string) (f
 
 func retryQuietly(err error) error {
 	if apierrors.IsConflict(err) {
-		return installers.Later(conflictPause)
+		return installers.ObserveAgain(conflictPause)
 	}
 	return err
 }

@@ -176,7 +176,7 @@ func TestTrigger_ReachesAnotherProjectOnlyWithTheRightToPull(t *testing.T) {
 		t.Fatalf("without the right: %s; instantiate: %v; generate: %v", seen, instantiated, generated)
 	}
 
-	_, err := installers.For[rbacv1.RoleBinding](s.Client(), "rbac.authorization.k8s.io/v1", "rolebindings").In("vault").Create(t.Context(), &rbacv1.RoleBinding{
+	_, err := installers.ClientFor[rbacv1.RoleBinding](s.Client(), "rbac.authorization.k8s.io/v1", "rolebindings").In("vault").Create(t.Context(), &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "shop"}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "system:image-puller"},
 		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: "shop", Name: "default"}},
 	})

@@ -43,7 +43,7 @@ const (
 type rollout corev1.ReplicationController
 
 func rollouts(c *installers.Client, namespace string) installers.ResourceClient[rollout] {
-	return installers.For[rollout](c, "v1", "replicationcontrollers").In(namespace)
+	return installers.ClientFor[rollout](c, "v1", "replicationcontrollers").In(namespace)
 }
 
 func rolloutName(config string, version int64) string {
@@ -102,7 +102,7 @@ func (r *rollout) config() (*config, error) {
 	if err := recorded.UnmarshalJSON([]byte(r.Annotations[encodedAnnotation])); err != nil {
 		return nil, fmt.Errorf("%s holds no deployment config in its annotation %s", r.Name, encodedAnnotation)
 	}
-	c, err := installers.Decode[config](&recorded)
+	c, err := installers.DecodeAs[config](&recorded)
 	if err != nil {
 		return nil, fmt.Errorf("read the deployment config in %s: %w", r.Name, err)
 	}
@@ -166,7 +166,7 @@ type history []*rollout
 // historyOf goes by owner, since the server's rights must not lend themselves to
 // a config that merely shares the name and the label of someone's controller.
 func historyOf(ctx context.Context, client *installers.Client, c *config) (h history, _ error) {
-	for r, err := range rollouts(client, c.Namespace).Selecting(configLabel+"="+c.Name, "").List(ctx) {
+	for r, err := range rollouts(client, c.Namespace).MatchingLabels(configLabel + "=" + c.Name).List(ctx) {
 		if err != nil {
 			return nil, fmt.Errorf("list the rollouts of %s: %w", c.Name, err)
 		}

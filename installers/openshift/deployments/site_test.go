@@ -189,7 +189,7 @@ func (s site) userWith(name string, resources ...string) *installers.Client {
 		{APIGroups: []string{"apps.openshift.io"}, Resources: resources, Verbs: []string{"*"}},
 		{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get"}},
 	}}
-	_, err := installers.For[rbacv1.ClusterRole](s.Client(), "rbac.authorization.k8s.io/v1", "clusterroles").Create(s.t.Context(), role)
+	_, err := installers.ClientFor[rbacv1.ClusterRole](s.Client(), "rbac.authorization.k8s.io/v1", "clusterroles").Create(s.t.Context(), role)
 	s.check(err)
 	return s.grant(name, name)
 }

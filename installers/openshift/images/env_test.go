@@ -48,7 +48,7 @@ func (m member) with(user, verbs, resource string) member {
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: user}, Rules: []rbacv1.PolicyRule{
 		{Verbs: strings.Fields(verbs), APIGroups: []string{imagestream.Group}, Resources: []string{resource}},
 	}}
-	_, err := installers.For[rbacv1.ClusterRole](m.server.Client(), "rbac.authorization.k8s.io/v1", "clusterroles").Create(m.t.Context(), role)
+	_, err := installers.ClientFor[rbacv1.ClusterRole](m.server.Client(), "rbac.authorization.k8s.io/v1", "clusterroles").Create(m.t.Context(), role)
 	must(m.t, err)
 	m.server.Grant(m.t, m.namespace, user, user)
 	return m.as(user)
@@ -80,7 +80,7 @@ func (m member) do(method, path, body string) {
 func (m member) refuses(code int32, text, method, path, body string) {
 	m.t.Helper()
 	err := m.call(method, path, body, nil)
-	if err == nil || request.Status(err).Code != code || !strings.Contains(err.Error(), text) {
+	if err == nil || request.StatusOf(err).Code != code || !strings.Contains(err.Error(), text) {
 		m.t.Errorf("%s %s %s: %v, want %d with %q", method, path, body, err, code, text)
 	}
 }

@@ -63,7 +63,7 @@ func (a *area) publish(ctx context.Context, req installers.Request, m *mapping) 
 	if err != nil {
 		return nil, err
 	}
-	return nil, installers.Success(http.StatusCreated, "")
+	return nil, installers.SuccessStatus(http.StatusCreated, "")
 }
 
 // addImage creates an Image, or makes sure that the caller learns nothing new by

@@ -60,7 +60,7 @@ func serviceOf(variable string) (name string, port bool) {
 func (r registry) address(ctx context.Context, c *installers.Client) (string, error) {
 	specs := map[string]corev1.ServiceSpec{}
 	for _, name := range r.services {
-		service, err := installers.For[corev1.Service](c, "v1", "services").In(metav1.NamespaceDefault).Get(ctx, name)
+		service, err := installers.ClientFor[corev1.Service](c, "v1", "services").In(metav1.NamespaceDefault).Get(ctx, name)
 		switch {
 		case apierrors.IsNotFound(err):
 			return "", nil

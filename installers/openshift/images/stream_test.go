@@ -222,7 +222,7 @@ func TestRegistry_FollowsItsServiceAndTheSetting(t *testing.T) {
 		})
 	}
 	await("far/web")
-	services := installers.For[corev1.Service](alice.server.Client(), "v1", "services").In("default")
+	services := installers.ClientFor[corev1.Service](alice.server.Client(), "v1", "services").In("default")
 	service, err := services.Create(t.Context(), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "docker-registry"}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 5000}}},
 	})

@@ -74,7 +74,7 @@ func TestTag_WritesItsStream(t *testing.T) {
 	alice.refuses(422, "labels", put, "imagestreamtags/web:two", `{metadata: {name: "web:two", labels: {a: b}}}`)
 
 	alice.push("web", "pushed", "a1")
-	tags := installers.For[streamTag](alice.client, imagestream.APIVersion, "imagestreamtags").In("shop")
+	tags := installers.ClientFor[streamTag](alice.client, imagestream.APIVersion, "imagestreamtags").In("shop")
 	for _, step := range [][2]string{
 		{`{"metadata": {"annotations": {"a": "1"}}}`, "map[a:1]"},
 		{`{"tag": {"annotations": {"b": "2"}}}`, "map[a:1 b:2]"},

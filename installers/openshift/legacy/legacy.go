@@ -38,7 +38,7 @@ func New(cfg Config) installers.APIInstaller {
 }
 
 func install(c *installers.Container, prefix string) (line string) {
-	alias := installers.Alias{Path: prefix}
+	alias := installers.PathAlias{Path: prefix}
 	for _, label := range slices.Sorted(maps.Keys(kit.Resources())) {
 		alias.Groups = append(alias.Groups, schema.GroupVersion{Group: kit.Group(label), Version: kit.Version})
 	}
@@ -49,7 +49,7 @@ func install(c *installers.Container, prefix string) (line string) {
 		}, nil
 	}
 	resources := func(ctx context.Context) (*metav1.APIResourceList, error) { return list(ctx, c.Client, alias) }
-	c.Aliases = append(c.Aliases, alias)
+	c.PathAliases = append(c.PathAliases, alias)
 	c.Routes = append(c.Routes,
 		installers.Route{Path: path.Dir(prefix), Handler: document(versions)},
 		installers.Route{Path: prefix, Handler: document(resources)})
@@ -57,7 +57,7 @@ func install(c *installers.Container, prefix string) (line string) {
 }
 
 // list gathers the discovery documents of the alias' groups.
-func list(ctx context.Context, client *installers.Client, alias installers.Alias) (*metav1.APIResourceList, error) {
+func list(ctx context.Context, client *installers.Client, alias installers.PathAlias) (*metav1.APIResourceList, error) {
 	all := &metav1.APIResourceList{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: path.Base(alias.Path), APIResources: []metav1.APIResource{},
 	}

@@ -24,7 +24,7 @@ func expiry[T any](api *installers.Client, k kit.Kind[T], life func(*T) (meta *m
 			return nil
 		}
 		if left := time.Until(meta.CreationTimestamp.Add(seconds(expiresIn))); left > 0 {
-			return installers.Later(min(left, seconds(expiresIn))) // the clock may be far behind
+			return installers.ObserveAgain(min(left, seconds(expiresIn))) // the clock may be far behind
 		}
 		return ignoreNotFound(all.Delete(ctx, name))
 	}}

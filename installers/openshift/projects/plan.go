@@ -59,7 +59,7 @@ func parameters(wanted *projectRequest, requester string) map[string]string {
 func (r *requests) process(ctx context.Context, values map[string]string) (_ *template.Template, err error) {
 	t := builtInTemplate()
 	if namespace, name, configured := strings.Cut(r.RequestTemplate, "/"); configured {
-		if t, err = installers.For[template.Template](r.projects.api, template.APIVersion, "templates").In(namespace).Get(ctx, name); err != nil {
+		if t, err = installers.ClientFor[template.Template](r.projects.api, template.APIVersion, "templates").In(namespace).Get(ctx, name); err != nil {
 			return nil, fmt.Errorf("read the template: %w", err)
 		}
 	}
@@ -88,7 +88,7 @@ func (r *requests) plan(ctx context.Context, wanted *projectRequest, requester s
 			if p.project != nil {
 				return nil, errors.New("the template holds more than one Project")
 			}
-			if p.project, err = installers.Decode[project](obj); err != nil {
+			if p.project, err = installers.DecodeAs[project](obj); err != nil {
 				return nil, fmt.Errorf("read the template's Project: %w", err)
 			}
 			continue
@@ -128,7 +128,7 @@ func clientFor(ctx context.Context, api *installers.Client, obj *unstructured.Un
 	if at < 0 {
 		return client, errors.New("the server keeps no such kind in namespaces")
 	}
-	return installers.For[unstructured.Unstructured](api, obj.GetAPIVersion(), served.APIResources[at].Name), nil
+	return installers.ClientFor[unstructured.Unstructured](api, obj.GetAPIVersion(), served.APIResources[at].Name), nil
 }
 
 // fill creates the contents in the project, whatever namespace they name. A binding is

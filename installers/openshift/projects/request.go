@@ -53,7 +53,7 @@ func (r *requests) list(ctx context.Context, _ installers.Request) ([]projectReq
 	if err != nil {
 		return nil, "", err
 	} else if may {
-		return nil, "", installers.Success(http.StatusOK, "")
+		return nil, "", installers.SuccessStatus(http.StatusOK, "")
 	}
 	refusal := apierrors.NewForbidden(resource, "", nil)
 	refusal.ErrStatus.Message = cmp.Or(r.RequestMessage, "You may not request a project. Ask an administrator for one.")

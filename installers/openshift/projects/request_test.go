@@ -22,7 +22,7 @@ const (
 
 func awaitGone(t *testing.T, s kittest.Server, name string) {
 	t.Helper()
-	coretest.WaitGone(t, installers.For[corev1.Namespace](s.Client(), "v1", "namespaces"), name)
+	coretest.WaitGone(t, installers.ClientFor[corev1.Namespace](s.Client(), "v1", "namespaces"), name)
 }
 
 func TestRequest_MakesItsSenderAdminOfANewProjectAlone(t *testing.T) {

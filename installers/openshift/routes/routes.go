@@ -57,7 +57,7 @@ func New(cfg Config) installers.APIInstaller {
 		}
 		h := hooks{cfg, c.Client}
 		r := kind().Stored(kit.Hooks[route]{Default: h.setDefaults, Validate: h.validate})
-		r.Roles, r.Encrypted = installers.RoleView, true // it can hold a private key
+		r.MinRole, r.Encrypted = installers.RoleView, true // it can hold a private key
 		r.Versions[0].Status = true
 		r.Versions[0].SelectableFields = []installers.SelectableField{{Name: "spec.host"}, {Name: "spec.path"}, {Name: "spec.to.name"}}
 		return kit.Add(c, r)

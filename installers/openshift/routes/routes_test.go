@@ -99,7 +99,7 @@ func TestRoute_GetsAHostAndKeepsIt(t *testing.T) {
 	if _, err = create(t, alice, strings.Repeat("a", 59), ""); refused(t, err) != "spec.host" {
 		t.Errorf("with a name that makes too long a host: %v", err)
 	}
-	for r, err := range kind().Client(alice).In("shop").Selecting("", "spec.to.name=web,spec.host=").List(t.Context()) {
+	for r, err := range kind().Client(alice).In("shop").MatchingFields("spec.to.name=web,spec.host=").List(t.Context()) {
 		if check(t, err); r.Name == "sub" {
 			return
 		}
@@ -164,7 +164,7 @@ func TestRoute_NeedsTheRightToACustomHost(t *testing.T) {
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "routes"}, Rules: []rbacv1.PolicyRule{
 		{APIGroups: []string{"route.openshift.io"}, Resources: []string{"routes"}, Verbs: []string{"*"}},
 	}}
-	_, err := installers.For[rbacv1.ClusterRole](s.Client(), "rbac.authorization.k8s.io/v1", "clusterroles").Create(t.Context(), role)
+	_, err := installers.ClientFor[rbacv1.ClusterRole](s.Client(), "rbac.authorization.k8s.io/v1", "clusterroles").Create(t.Context(), role)
 	check(t, err)
 	s.Grant(t, "shop", "routes", "bob")
 	alice, bob := s.As("alice"), s.As("bob")

@@ -46,7 +46,7 @@ func TestTemplates_AreStoredAndProcessed(t *testing.T) {
 	s, ctx := kittest.Start(t, New()), t.Context()
 	s.Project(t, "shop", "alice")
 	client := func(user, plural string) installers.ResourceClient[template.Template] {
-		return installers.For[template.Template](s.As(user), template.APIVersion, plural).In("shop")
+		return installers.ClientFor[template.Template](s.As(user), template.APIVersion, plural).In("shop")
 	}
 	stored, err := client("alice", "templates").Create(ctx, parse(t, site))
 	must(t, err)

@@ -20,7 +20,7 @@ import (
 type (
 	object    = unstructured.Unstructured
 	callFunc  func(context.Context, *pb.Request, *pb.Reply) error
-	watchFunc = func(context.Context, installers.Request, func(installers.Event) error) error
+	watchFunc = func(context.Context, installers.Request, func(installers.WatchEvent) error) error
 )
 
 // returnsObject marks a hook that may change its object.

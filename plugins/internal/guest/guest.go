@@ -91,7 +91,7 @@ func (s *server) Install(ctx context.Context, setup *pb.Setup) (*pb.Description,
 	s.name, s.functions = setup.Name, newFunctions()
 	description := &pb.Description{Version: buildVersion()}
 	for _, installer := range s.installers {
-		container := &installers.Container{Client: client, User: identity.PluginName(setup.Name), Log: slog.Default(), Settings: setup.Settings}
+		container := &installers.Container{Client: client, ClientUser: identity.PluginName(setup.Name), Log: slog.Default(), Settings: setup.Settings}
 		err := s.guard("InstallAPI", func() error {
 			lines, err := installer.InstallAPI(ctx, container)
 			if err != nil {
@@ -142,7 +142,7 @@ func (s *server) Watch(req *pb.Request, stream grpc.ServerStreamingServer[pb.Rep
 		if !ok {
 			return s.unknownFunction(req.Function)
 		}
-		return watch(withCaller(stream.Context(), req.Caller), decodeTarget(req.Target), func(e installers.Event) error {
+		return watch(withCaller(stream.Context(), req.Caller), decodeTarget(req.Target), func(e installers.WatchEvent) error {
 			object, err := wire.EncodeObject(e.Object)
 			if err != nil {
 				return err

@@ -32,7 +32,7 @@ func TestError_MeansTheSameOnTheOtherSide(t *testing.T) {
 		field.ErrorList{field.NotSupported(path, "x", []string{"y"}), field.Forbidden(path, "no")}.ToAggregate(),
 	} {
 		meaning := func(err error) []any {
-			return []any{err.Error(), request.Status(err), fmt.Sprint(apierr.Fields(err)), apierr.HasStatus(err)}
+			return []any{err.Error(), request.StatusOf(err), fmt.Sprint(apierr.Fields(err)), apierr.HasStatus(err)}
 		}
 		if diff := cmp.Diff(meaning(sent), meaning(DecodeError(EncodeError(sent)))); diff != "" {
 			t.Errorf("%v:\n%s", sent, diff)

@@ -18,7 +18,7 @@ import (
 
 // Client returns a client for image streams.
 func Client(c *installers.Client) installers.ResourceClient[ImageStream] {
-	return installers.For[ImageStream](c, APIVersion, "imagestreams")
+	return installers.ClientFor[ImageStream](c, APIVersion, "imagestreams")
 }
 
 // StreamOf returns the stream that a reference made in namespace points into.

@@ -14,7 +14,7 @@ import (
 // IsSelf reports whether the request that ctx belongs to came from c's own client.
 func IsSelf(ctx context.Context, c *installers.Container) bool {
 	user := request.UserFrom(ctx)
-	return user != nil && user.Name == c.User
+	return user != nil && user.Name == c.ClientUser
 }
 
 // CallerMay reports whether the sender of the request that ctx belongs to may do
@@ -35,7 +35,7 @@ func May(ctx context.Context, c *installers.Client, user *request.User, what aut
 	for key, values := range user.Extra {
 		spec.Extra[key] = values
 	}
-	reviews := installers.For[authorizationv1.SubjectAccessReview](c, "authorization.k8s.io/v1", "subjectaccessreviews")
+	reviews := installers.ClientFor[authorizationv1.SubjectAccessReview](c, "authorization.k8s.io/v1", "subjectaccessreviews")
 	review, err := reviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec})
 	if err != nil {
 		return false, fmt.Errorf("review the access of %q: %w", user.Name, err)

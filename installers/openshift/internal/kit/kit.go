@@ -18,7 +18,7 @@ import (
 // Version is the only version of every group.
 const Version = "v1"
 
-// Kind names a resource whose objects are of the type T; see installers.Describe.
+// Kind names a resource whose objects are of the type T; see installers.VersionFor.
 type Kind[T any] struct {
 	// Group is the first label alone: build stands for build.openshift.io.
 	Group string
@@ -51,12 +51,12 @@ func (k Kind[T]) GVR() schema.GroupVersionResource {
 // Client returns a client for the objects.
 func (k Kind[T]) Client(c *installers.Client) installers.ResourceClient[T] {
 	gvr := k.GVR()
-	return installers.For[T](c, gvr.GroupVersion().String(), gvr.Resource)
+	return installers.ClientFor[T](c, gvr.GroupVersion().String(), gvr.Resource)
 }
 
 // version leaves a mistake in T for Add to report.
 func (k Kind[T]) version() installers.Version {
-	v, err := installers.Describe[T](Version)
+	v, err := installers.VersionFor[T](Version)
 	if err != nil {
 		return installers.Version{Name: Version, Format: installers.Format{Schema: func() ([]byte, error) { return nil, err }}}
 	}

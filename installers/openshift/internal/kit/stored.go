@@ -31,12 +31,12 @@ func (k Kind[T]) Stored(hooks Hooks[T]) installers.Resource {
 }
 
 func (h Hooks[T]) setDefaults(ctx context.Context, change *installers.Change) error {
-	old, err := installers.Decode[T](change.Old)
+	old, err := installers.DecodeAs[T](change.Old)
 	if err != nil {
 		return err
 	}
 	var result *unstructured.Unstructured
-	err = installers.Edit(change.Object, func(obj *T) (err error) {
+	err = installers.EditAs(change.Object, func(obj *T) (err error) {
 		if h.Default != nil {
 			if err := h.Default(ctx, obj, old); err != nil {
 				return err
@@ -78,11 +78,11 @@ func keepOnly(value, model any) {
 }
 
 func (h Hooks[T]) validate(ctx context.Context, change *installers.Change) error {
-	obj, err := installers.Decode[T](change.Object)
+	obj, err := installers.DecodeAs[T](change.Object)
 	if err != nil {
 		return err
 	}
-	old, err := installers.Decode[T](change.Old)
+	old, err := installers.DecodeAs[T](change.Old)
 	if err != nil {
 		return err
 	}

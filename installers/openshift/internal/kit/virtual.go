@@ -57,14 +57,14 @@ func List[T any](list func(context.Context, installers.Request) ([]T, string, er
 // Watch makes a Storage.Watch.
 func Watch[T any](
 	follow func(context.Context, installers.Request, func(watch.EventType, *T) error) error,
-) func(context.Context, installers.Request, func(installers.Event) error) error {
-	return func(ctx context.Context, req installers.Request, send func(installers.Event) error) error {
+) func(context.Context, installers.Request, func(installers.WatchEvent) error) error {
+	return func(ctx context.Context, req installers.Request, send func(installers.WatchEvent) error) error {
 		return follow(ctx, req, func(change watch.EventType, obj *T) error {
 			u, err := Encode(obj)
 			if err != nil {
 				return err
 			}
-			return send(installers.Event{Type: change, Object: u})
+			return send(installers.WatchEvent{Type: change, Object: u})
 		})
 	}
 }
@@ -74,7 +74,7 @@ func Watch[T any](
 func Write[In, Out any](write func(context.Context, installers.Request, *In) (*Out, error)) func(context.Context, installers.Request, *object) (*object, error) {
 	return func(ctx context.Context, req installers.Request, u *object) (*object, error) {
 		kind := u.GroupVersionKind().GroupKind()
-		in, err := installers.Decode[In](u)
+		in, err := installers.DecodeAs[In](u)
 		if err == nil {
 			u, err = reply(write(ctx, req, in))
 		}

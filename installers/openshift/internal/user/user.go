@@ -63,9 +63,9 @@ type Clients struct {
 // NewClients returns clients with the rights of api.
 func NewClients(api *installers.Client) Clients {
 	return Clients{
-		Users:      installers.For[User](api, APIVersion, "users"),
-		Identities: installers.For[Identity](api, APIVersion, "identities"),
-		Groups:     installers.For[Group](api, APIVersion, "groups"),
+		Users:      installers.ClientFor[User](api, APIVersion, "users"),
+		Identities: installers.ClientFor[Identity](api, APIVersion, "identities"),
+		Groups:     installers.ClientFor[Group](api, APIVersion, "groups"),
 	}
 }
 

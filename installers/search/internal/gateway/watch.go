@@ -83,7 +83,7 @@ func (x *exchange) watch(ctx context.Context) error {
 		err = m.merge(ctx, rerouted)
 	}
 	if err != nil && ctx.Err() == nil {
-		_ = m.send(watch.Error, encode(request.Status(err))) // the client may have gone
+		_ = m.send(watch.Error, encode(request.StatusOf(err))) // the client may have gone
 	}
 	return nil
 }

@@ -140,7 +140,7 @@ func (d *Directory) sendToCluster(c *cluster, req *http.Request) (*http.Response
 }
 
 func (d *Directory) token(ctx context.Context, name string) (string, error) {
-	secret, err := installers.For[corev1.Secret](d.client, "v1", "secrets").In(secretNamespace).Get(ctx, name)
+	secret, err := installers.ClientFor[corev1.Secret](d.client, "v1", "secrets").In(secretNamespace).Get(ctx, name)
 	if apierrors.IsNotFound(err) {
 		return "", fmt.Errorf("there is no Secret %q in the namespace %s; create it with the key token", name, secretNamespace)
 	}

@@ -139,11 +139,11 @@ func find(members []*Member, name string) *Member {
 }
 
 func (d *Directory) peers() installers.ResourceClient[peer] {
-	return installers.For[peer](d.client, peerAPIVersion, "peers")
+	return installers.ClientFor[peer](d.client, peerAPIVersion, "peers")
 }
 
 func (d *Directory) registries() installers.ResourceClient[Registry] {
-	return installers.For[Registry](d.client, APIVersion, "resourceregistries")
+	return installers.ClientFor[Registry](d.client, APIVersion, "resourceregistries")
 }
 
 func all[T any](ctx context.Context, client installers.ResourceClient[T]) (objs []*T, _ error) {
@@ -165,7 +165,7 @@ func (d *Directory) Follow(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for plural, apiVersion := range map[string]string{"resourceregistries": APIVersion, "clusters": APIVersion, "peers": peerAPIVersion} {
 		group.Go(func() error {
-			objects := installers.For[metav1.PartialObjectMetadata](d.client, apiVersion, plural)
+			objects := installers.ClientFor[metav1.PartialObjectMetadata](d.client, apiVersion, plural)
 			err := objects.Watch(ctx, func(watch.EventType, *metav1.PartialObjectMetadata) error {
 				d.changed.Send()
 				return nil
@@ -182,7 +182,7 @@ func (d *Directory) Follow(ctx context.Context) error {
 // Authorize returns a 403 unless the caller whom ctx belongs to has a right on
 // this server.
 func (d *Directory) Authorize(ctx context.Context, right authorizationv1.ResourceAttributes) error {
-	reviews := installers.For[authorizationv1.SelfSubjectAccessReview](d.client.AsCaller(), "authorization.k8s.io/v1", "selfsubjectaccessreviews")
+	reviews := installers.ClientFor[authorizationv1.SelfSubjectAccessReview](d.client.AsCaller(), "authorization.k8s.io/v1", "selfsubjectaccessreviews")
 	review, err := reviews.Create(ctx, &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}})
 	if apierrors.IsNotFound(err) { // which must not pass for the object's
 		return apierrors.NewServiceUnavailable("search needs the API authorization.k8s.io/v1; turn it on")

@@ -37,7 +37,7 @@ func StartConfig(t testing.TB, cfg core.Config) Server {
 	areas := kit.All(append(slices.Clone(cfg.Installers), bootstrap.New(bootstrap.Config{}))...)
 	cfg.Installers = []installers.APIInstaller{installers.APIInstallFunc(func(ctx context.Context, c *installers.Container) ([]string, error) {
 		lines, err := areas.InstallAPI(ctx, c)
-		due = slices.DeleteFunc(slices.Clone(c.Resources), func(r installers.Resource) bool { return r.Roles == "" })
+		due = slices.DeleteFunc(slices.Clone(c.Resources), func(r installers.Resource) bool { return r.MinRole == "" })
 		return lines, err
 	})}
 	s := Server{coretest.StartConfig(t, cfg)}
@@ -58,7 +58,7 @@ func (s Server) AwaitDefaults(t testing.TB, due ...installers.Resource) {
 		return checkGathered(roles.Items, due)
 	})
 	// A list can show a rule before the authorizer has it. A review waits for that.
-	reviews := installers.For[authorizationv1.SelfSubjectAccessReview](s.Client(), "authorization.k8s.io/v1", "selfsubjectaccessreviews")
+	reviews := installers.ClientFor[authorizationv1.SelfSubjectAccessReview](s.Client(), "authorization.k8s.io/v1", "selfsubjectaccessreviews")
 	question := authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "get", Resource: "namespaces"}}
 	if _, err := reviews.Create(t.Context(), &authorizationv1.SelfSubjectAccessReview{Spec: question}); err != nil {
 		t.Fatal(err)
@@ -77,8 +77,8 @@ func checkGathered(roles []rbacv1.ClusterRole, due []installers.Resource) error 
 		})
 	}
 	for _, r := range due {
-		if !may(r.Roles, "watch", r) || !may(installers.RoleAdmin, "deletecollection", r) {
-			return fmt.Errorf("%s may not read %s, or admin may not write them", r.Roles, r.GroupResource())
+		if !may(r.MinRole, "watch", r) || !may(installers.RoleAdmin, "deletecollection", r) {
+			return fmt.Errorf("%s may not read %s, or admin may not write them", r.MinRole, r.GroupResource())
 		}
 	}
 	for _, whole := range []installers.Role{installers.RoleView, installers.RoleEdit, installers.RoleAdmin} {
@@ -97,7 +97,7 @@ func checkGathered(roles []rbacv1.ClusterRole, due []installers.Resource) error 
 // AwaitProject waits until a namespace has its service accounts and their bindings.
 func (s Server) AwaitProject(t testing.TB, name string) {
 	t.Helper()
-	namespace, err := installers.For[corev1.Namespace](s.Client(), "v1", "namespaces").Get(t.Context(), name)
+	namespace, err := installers.ClientFor[corev1.Namespace](s.Client(), "v1", "namespaces").Get(t.Context(), name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ func (s Server) AwaitProject(t testing.TB, name string) {
 func (s Server) awaitNote(t testing.TB, name string) {
 	t.Helper()
 	coretest.Eventually(t, func() error {
-		_, err := installers.For[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("openshift-infra").Get(t.Context(), name)
+		_, err := installers.ClientFor[corev1.ConfigMap](s.Client(), "v1", "configmaps").In("openshift-infra").Get(t.Context(), name)
 		return err
 	})
 }
@@ -121,7 +121,7 @@ func (s Server) As(user string, groups ...string) *installers.Client {
 func (s Server) Project(t testing.TB, name string, admins ...string) {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	if _, err := installers.For[corev1.Namespace](s.Client(), "v1", "namespaces").Create(t.Context(), namespace); err != nil {
+	if _, err := installers.ClientFor[corev1.Namespace](s.Client(), "v1", "namespaces").Create(t.Context(), namespace); err != nil {
 		t.Fatal(err)
 	}
 	s.AwaitProject(t, name)
@@ -138,7 +138,7 @@ func (s Server) Grant(t testing.TB, namespace, role, user string) {
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
 		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: user}},
 	}
-	if _, err := installers.For[rbacv1.RoleBinding](s.Client(), rbacv1.SchemeGroupVersion.String(), "rolebindings").Create(t.Context(), binding); err != nil {
+	if _, err := installers.ClientFor[rbacv1.RoleBinding](s.Client(), rbacv1.SchemeGroupVersion.String(), "rolebindings").Create(t.Context(), binding); err != nil {
 		t.Fatal(err)
 	}
 }
