@@ -17,6 +17,7 @@ import (
 // empty, to a Path.
 type Access struct {
 	User *request.User
+	// Verb is as in request.Info, or any other that a role can name, such as impersonate.
 	Verb string
 
 	Group       string
@@ -33,7 +34,8 @@ type Access struct {
 // Decision is an Authorizer's answer. The zero value refuses.
 type Decision struct {
 	Allowed bool
-	// Denied marks a refusal that another authorizer must not overrule.
+	// Denied marks a refusal that nothing overrules: neither Allowed, nor another
+	// authorizer that would be asked next.
 	Denied bool
 	// Reason is optional, and is shown to the user.
 	Reason string
@@ -71,7 +73,8 @@ func (authorize Authorizer) throughout(ctx context.Context, info *request.Info, 
 	return standing.Check(ctx, func(ctx context.Context) error { return authorize.Require(ctx, kept) })
 }
 
-// Require returns nil if a is allowed, and else a 403 that says who could not do what.
+// Require returns nil if a is allowed, and else the error that Authorization would
+// answer with. It is for a handler that does more than its path says. a.User must be set.
 func (authorize Authorizer) Require(ctx context.Context, a Access) error {
 	decision, err := authorize(ctx, a)
 	if err != nil {
@@ -80,7 +83,7 @@ func (authorize Authorizer) Require(ctx context.Context, a Access) error {
 		}
 		decision = Decision{Reason: err.Error()}
 	}
-	if decision.Allowed {
+	if decision.Allowed && !decision.Denied {
 		return nil
 	}
 	message := a.refusal()

@@ -36,6 +36,7 @@ func TestAuthorization_RefusesUnlessPlainlyAllowed(t *testing.T) {
 	}{
 		`cannot get path "/"`:     {},
 		`"/": not on Sundays`:     {decision: filters.Decision{Reason: "not on Sundays"}},
+		`"/": on the deny list`:   {decision: filters.Decision{Allowed: true, Denied: true, Reason: "on the deny list"}},
 		`"/": policy is not read`: {decision: filters.Decision{Allowed: true}, err: errors.New("policy is not read")},
 	} {
 		authorize := func(context.Context, filters.Access) (filters.Decision, error) { return tc.decision, tc.err }
