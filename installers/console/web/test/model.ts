@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { decodeText } from "../src/model/base64";
 import { causesOf, faultsOf, locate } from "../src/model/faults";
 import { label, parseSpan, shellWord, span } from "../src/model/format";
 import { equal, type JsonObject, parseJson, toJson, withKey } from "../src/model/json";
 import { merge } from "../src/model/merge";
 import type { Schema } from "../src/model/schema";
-import { decodeText, hidden, mask, secrecyOf } from "../src/model/secrets";
+import { hidden, mask, secrecyOf } from "../src/model/secrets";
 import { fromYaml, toYaml } from "../src/model/yaml";
 
 test("any value survives JSON and YAML", () => {

@@ -35,6 +35,9 @@ export function lostConnection(): never {
 export const token = new Store("");
 export const reachable = new Store(true);
 
+/** The name under which the server records the fields that the console writes. */
+export const fieldManager = "outrigger-console";
+
 let clockOffset = 0;
 
 /** The time by the server's clock, which may be years off, and which stamped the objects. */
@@ -42,7 +45,7 @@ export function serverNow(): number {
   return Date.now() + clockOffset;
 }
 
-export type Options = {
+type Options = {
   method?: string;
   body?: Json | URLSearchParams;
   headers?: Record<string, string>;

@@ -5,7 +5,7 @@ import { ApiError, call, hasCode, lostConnection, pause, query, send } from "./h
 import { type Kind, pathOf } from "./kinds";
 
 /** Some objects of a kind: those of a namespace, those that a selector picks, or the one of a name. */
-export type Source = { kind: Kind; namespace?: string; name?: string; fields?: string };
+type Source = { kind: Kind; namespace?: string; name?: string; fields?: string };
 
 /** How the replies of a list or a watch become items. */
 export type Form<T> = { accept: string; items: (reply: Reply) => T[]; metadata: (item: T) => Metadata };

@@ -1,8 +1,8 @@
-import { toBase64 } from "../model/secrets";
+import { encodeText, toBase64 } from "../model/base64";
 import { Store } from "../model/store";
 import { call, hasCode, messageOf, query, send, token } from "./http";
 
-export type Session = { state: "checking" } | { state: "out"; notice?: string; retry?: () => void } | { state: "in"; user: string };
+type Session = { state: "checking" } | { state: "out"; notice?: string; retry?: () => void } | { state: "in"; user: string };
 
 export const session = new Store<Session>({ state: "checking" });
 
@@ -62,7 +62,7 @@ export async function signInWithPassword(name: string, password: string): Promis
   token.set("");
   const verifier = randomText();
   const asked = { client_id: oauthClient, response_type: "code", code_challenge: await sha256(verifier), code_challenge_method: "S256" };
-  const headers = { Authorization: `Basic ${toBase64(new TextEncoder().encode(`${name.trim()}:${password}`))}`, "X-CSRF-Token": "1" };
+  const headers = { Authorization: `Basic ${encodeText(`${name.trim()}:${password}`)}`, "X-CSRF-Token": "1" };
   const landing = await send(`/oauth/authorize${query(asked)}`, { headers }).catch((error) => {
     throw hasCode(error, 401) ? new Error("The name or the password is wrong.") : error;
   });

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../model/json";
 import type { Metadata } from "../model/object";
 import { Store } from "../model/store";
-import { call, hasCode, query } from "./http";
+import { call, fieldManager, hasCode, query } from "./http";
 import { type Kind, kindById } from "./kinds";
 
 export type ChangeSet = {
@@ -50,7 +50,7 @@ export function dismiss(name: string): void {
 export async function beginTrial(operation: JsonObject, seconds: number): Promise<void> {
   // The change may cut the link before the reply arrives, so the name is chosen here.
   const name = `console-${crypto.randomUUID().slice(0, 8)}`;
-  const spec = { confirmWithin: `${seconds}s`, fieldManager: "outrigger-console", operations: [operation] };
+  const spec = { confirmWithin: `${seconds}s`, fieldManager, operations: [operation] };
   note({ metadata: { name }, status: { phase: "Unanswered", secondsLeft: seconds } });
   try {
     const body = { apiVersion, kind: "ChangeSet", metadata: { name }, spec };

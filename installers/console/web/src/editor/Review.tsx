@@ -1,8 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-
 import type { Kind } from "../api/kinds";
-
 import { child, equal, type JsonObject, pathText, withKey } from "../model/json";
 import { contentOf, textAt } from "../model/object";
 import type { Secrecy } from "../model/secrets";

@@ -1,4 +1,4 @@
-import { call, hasCode, query, read, send, warningsOf } from "../api/http";
+import { call, fieldManager, hasCode, query, read, send, warningsOf } from "../api/http";
 import { type Kind, pathOf } from "../api/kinds";
 import { beginTrial, changeSets } from "../api/trials";
 import { equal, type JsonObject, type Path } from "../model/json";
@@ -35,7 +35,7 @@ async function rebase(kind: Kind, { base, content }: Change): Promise<Rebased> {
 }
 
 function write(kind: Kind, { base, content }: Change, dryRun?: "All"): Promise<Response> {
-  const options = query({ dryRun, fieldValidation: "Strict", fieldManager: "outrigger-console" });
+  const options = query({ dryRun, fieldValidation: "Strict", fieldManager });
   if (!base) return send(pathOf(kind, textAt(content, "metadata", "namespace")) + options, { body: content });
   return send(pathOf(kind, base.metadata.namespace, base.metadata.name) + options, { method: "PUT", body: replacing(base, content) });
 }

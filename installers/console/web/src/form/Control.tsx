@@ -1,8 +1,9 @@
 import { useContext, useRef, useState } from "preact/hooks";
 import { messageOf } from "../api/http";
+import { decodeText, encodeText } from "../model/base64";
 import { equal, type Json, narrowInteger } from "../model/json";
 import type { Schema, Shape } from "../model/schema";
-import { decodeText, encodeText, hidden, holdsSecrets } from "../model/secrets";
+import { hidden, holdsSecrets } from "../model/secrets";
 import { fromYaml, toYaml } from "../model/yaml";
 import { type FieldProps, FormContext } from "./context";
 
@@ -109,7 +110,7 @@ function Typed(props: Props) {
     onInput: (event: { currentTarget: { value: string } }) => type(event.currentTarget.value),
   };
 
-  const secret = shape === "free" ? holdsSecrets({ value }, ([, ...below]) => secrecy([...path, ...below])) : secrecy(path);
+  const secret = shape === "free" ? holdsSecrets(value, secrecy, path) : secrecy(path);
   if (multiline.current && secret && text && !touched)
     return <input {...aria} readOnly value="" placeholder={hidden} title="Show secrets to edit this" />;
   if (multiline.current) {

@@ -5,7 +5,7 @@ import { type Json, toJson } from "../model/json";
 import type { Metadata } from "../model/object";
 import { hidden, soundsSecret } from "../model/secrets";
 
-export type Column = { name: string; type: string; format?: string; description?: string; priority?: number };
+type Column = { name: string; type: string; format?: string; description?: string; priority?: number };
 
 /** A moment in the past is kept as such, so that its age goes on counting. */
 export type Cell = string | number | { since: number };

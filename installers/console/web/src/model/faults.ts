@@ -1,6 +1,5 @@
 import { at, child, type Json, type JsonObject, keysOf, type Path } from "./json";
 import { fieldNames, type Schema, schemaAt } from "./schema";
-
 import { holdsSecrets, type Secrecy } from "./secrets";
 
 export type Cause = { reason?: string; field?: string; message?: string };
@@ -35,7 +34,7 @@ export function locate(field: string, object: JsonObject, schema: Schema): Path 
   return path;
 }
 
-export type Refusal = { code: number; reason: string; message: string; causes: Cause[] };
+type Refusal = { code: number; reason: string; message: string; causes: Cause[] };
 
 const unknownField = "UnknownField";
 
@@ -58,7 +57,7 @@ export function faultsOf(causes: Cause[], object: JsonObject, schema: Schema, se
     const path = locate(field, object, schema);
     const value = at(object, path);
     const said = (cause.message ?? "").replace(`${field} in body `, "");
-    const secret = holdsSecrets({ value }, ([, ...below]) => secrecy([...path, ...below]));
+    const secret = holdsSecrets(value, secrecy, path);
     const message = secret ? said.replace(/( value): (?:"(?:[^"\\]|\\.)*"|[[{].*[\]}]|[^:]*)/, "$1") : said;
     return { path, field, message, value, stray: cause.reason === unknownField };
   });

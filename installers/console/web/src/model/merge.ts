@@ -1,6 +1,6 @@
 import { child, entries, equal, isObject, type Json, type JsonObject, keysOf, type Path } from "./json";
 
-export type Merged = { value: JsonObject; clashes: Path[] };
+type Merged = { value: JsonObject; clashes: Path[] };
 
 /** Lays the changes from base to mine over theirs. Where both changed one value, mine stays. A list is one value. */
 export function merge(base: JsonObject, mine: JsonObject, theirs: JsonObject): Merged {

@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
 import { kindOf } from "../api/kinds";
+import { decodeText } from "../model/base64";
 import { label } from "../model/format";
 import { at, entries, isObject, type Json, type JsonObject, type Path, withKey } from "../model/json";
 import { type ApiObject, type Condition, conditionsOf, type Owner, readable } from "../model/object";
 import { childSchema, hasField, type Schema } from "../model/schema";
-import { decodeText, hidden, holdsSecrets, type Secrecy } from "../model/secrets";
+import { hidden, holdsSecrets, type Secrecy } from "../model/secrets";
 import { href } from "../shell/route";
 import { Ago, Badge, Card, Empty, Reveal, toneOf } from "../ui/parts";
 import { Events } from "./Events";
@@ -35,7 +36,7 @@ type ValueProps = { value: Json; path: Path; schema: Schema; secrecy: Secrecy };
 
 function Part({ title, value, path, schema, secrecy }: ValueProps & { title: string; value: JsonObject }) {
   const [revealed, setRevealed] = useState(false);
-  const action = holdsSecrets(value, (below) => secrecy([...path, ...below])) && <Reveal shown={revealed} onChange={setRevealed} />;
+  const action = holdsSecrets(value, secrecy, path) && <Reveal shown={revealed} onChange={setRevealed} />;
   return (
     <Card title={title} action={action}>
       {entries(value).length > 0 ? (

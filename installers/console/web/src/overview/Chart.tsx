@@ -1,6 +1,6 @@
 import { chartSeconds } from "./metrics";
 
-export type Point = { time: number; value: number };
+type Point = { time: number; value: number };
 
 const [width, height] = [240, 48];
 

@@ -18,7 +18,7 @@ export type Sample = {
 const periodSeconds = 3;
 export const chartSeconds = 120;
 
-export function parseSample(text: string, time: number): Sample {
+function parseSample(text: string, time: number): Sample {
   const sums = new Map<string, number>();
   for (const [, name = "", labels = "", value] of text.matchAll(/^(\w+)(\{.*\})? (\S+)$/gm)) {
     const ownPoll = /subresource="\/(metrics|readyz)"/.test(labels);

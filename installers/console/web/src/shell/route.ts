@@ -22,7 +22,7 @@ export function startRouting(): void {
   addEventListener("hashchange", () => route.set(parse(location.hash)));
 }
 
-export type Place = { namespace?: string; name?: string; view?: string };
+type Place = { namespace?: string; name?: string; view?: string };
 
 export function href(kind: Kind, { namespace, name, view }: Place = {}): string {
   const names = name ? (kind.namespaced ? [namespace ?? "", name] : [name]) : [];
