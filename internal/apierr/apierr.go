@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -44,6 +45,12 @@ func Fields(err error) field.ErrorList {
 // Plain returns err as a complaint about the object as a whole.
 func Plain(err error) *field.Error {
 	return &field.Error{Type: field.ErrorTypeInvalid, Field: "object", BadValue: field.OmitValueType{}, Detail: err.Error()}
+}
+
+// New returns the error that is answered with a status code, where apierrors has no
+// constructor for that or would add words of its own.
+func New(code int32, reason metav1.StatusReason, message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}}
 }
 
 // HasStatus reports whether err already decides its reply: it is an apierrors

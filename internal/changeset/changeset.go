@@ -7,16 +7,18 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 )
 
 // The kind's names.
 const (
-	Group      = "outrigger.io"
-	Version    = "v1"
-	APIVersion = Group + "/" + Version
+	Group      = ownapi.Group
+	Version    = ownapi.Version
+	APIVersion = ownapi.APIVersion
 	Kind       = "ChangeSet"
 	Plural     = "changesets"
-	Path       = "/apis/" + APIVersion + "/" + Plural
+	Path       = ownapi.Prefix + Plural
 )
 
 // The limits of a set.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/loopback"
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/identity"
 )
 
 const (
@@ -25,8 +26,6 @@ const (
 	setKey      = "audit.outrigger.io/change-set"
 	requestKey  = "audit.outrigger.io/request"
 	lostPrefix  = "audit.outrigger.io/lost-"
-	// credentialKey names a credential. Other extras might be one.
-	credentialKey = "authentication.kubernetes.io/credential-id" //nolint:gosec // only a key
 
 	// These bound an event, whatever its request holds.
 	maxURIBytes  = 1024
@@ -110,8 +109,8 @@ func userInfo(user *request.User) *authnv1.UserInfo {
 	if len(user.Groups) > maxGroups {
 		info.Groups = append(info.Groups, "...")
 	}
-	if ids := user.Extra[credentialKey]; len(ids) > 0 {
-		info.Extra = map[string]authnv1.ExtraValue{credentialKey: {text(ids[0])}}
+	if ids := user.Extra[identity.CredentialID]; len(ids) > 0 { // other extras might hold a credential itself
+		info.Extra = map[string]authnv1.ExtraValue{identity.CredentialID: {text(ids[0])}}
 	}
 	return info
 }

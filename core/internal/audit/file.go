@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"github.com/outrigger-project/outrigger/internal/atomicfile"
 )
 
 // File is a log of whole lines that never outgrows its bounds. Its older parts are
@@ -27,7 +29,7 @@ type File struct {
 // written, so that the server can start and be cleaned up.
 func OpenFile(path string, maxBytes int64, backups int) (*File, error) {
 	f := &File{path: path, maxBytes: maxBytes, backups: backups}
-	if err := f.open(); err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+	if err := f.open(); err != nil && !atomicfile.NoSpace(err) {
 		return nil, fmt.Errorf("open the audit log: %w; name a file that the server may write to, or - for standard output", err)
 	}
 	for n := backups + 1; os.Remove(f.backup(n)) == nil; { // left by a higher setting

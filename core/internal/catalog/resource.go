@@ -14,6 +14,13 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 )
 
+// The collections of the two kinds that other objects cannot outlive.
+const (
+	Namespaces = "namespaces"
+	// Definitions holds CustomResourceDefinitions. Each one's ID is the collection of its objects.
+	Definitions = "customresourcedefinitions.apiextensions.k8s.io"
+)
+
 // Resource is a description with its defaults filled in. It never changes: a new
 // description makes a new Resource, so a pointer identifies one revision of it.
 type Resource struct {
@@ -116,6 +123,14 @@ func (r *Resource) OwnsCollection() bool { return r.Stored != nil && r.Stored.Re
 // GVR returns the version's full name.
 func (v *Version) GVR() kschema.GroupVersionResource {
 	return v.GVK.GroupVersion().WithResource(v.Resource.Plural)
+}
+
+// Prefix returns the path of the version's API, such as /api/v1 or /apis/apps/v1.
+func (v *Version) Prefix() string {
+	if v.GVK.Group == "" {
+		return "/api/" + v.APIVersion
+	}
+	return "/apis/" + v.APIVersion
 }
 
 // Subresource returns the virtual subresource of that name, or nil.

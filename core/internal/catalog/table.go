@@ -89,6 +89,14 @@ func (t *Table) Served(gvr kschema.GroupVersionResource) *Version {
 	return nil
 }
 
+// ServedKind is Served for an object's apiVersion and kind.
+func (t *Table) ServedKind(kind kschema.GroupVersionKind) *Version {
+	if r := t.Kind(kind.GroupKind()); r != nil {
+		return t.Served(r.GroupResource().WithVersion(kind.Version))
+	}
+	return nil
+}
+
 // Resources returns every resource, served or not, by group and then by plural.
 func (t *Table) Resources() []*Resource { return t.resources }
 

@@ -21,8 +21,6 @@ import (
 	"github.com/outrigger-project/outrigger/store"
 )
 
-const namespaces = "namespaces"
-
 // operation is one of a set, with what has come of it in the latest attempt.
 type operation struct {
 	changeset.Operation
@@ -39,7 +37,9 @@ type operation struct {
 
 func (op *operation) failed() bool { return len(op.faults) > 0 || op.failure != nil }
 
-func (op *operation) appliesNamespace() bool { return op.Collection == namespaces && op.Apply != nil }
+func (op *operation) appliesNamespace() bool {
+	return op.Collection == catalog.Namespaces && op.Apply != nil
+}
 
 // alone returns the request that would do the same as op, from the sender of outer.
 func (op *operation) alone(outer *request.Info) *request.Info {
@@ -54,20 +54,17 @@ func (op *operation) alone(outer *request.Info) *request.Info {
 	} else if op.Update != nil {
 		info.Verb = "update"
 	}
-	root, scope := "/apis", ""
-	if name.Group == "" {
-		root = "/api"
-	}
+	scope := ""
 	if op.Namespace != "" {
-		scope = namespaces + "/" + op.Namespace
+		scope = "namespaces/" + op.Namespace
 	}
-	info.Path = path.Join(root, op.Ref.Version.APIVersion, scope, name.Resource, op.Name)
+	info.Path = path.Join(op.Ref.Version.Prefix(), scope, name.Resource, op.Name)
 	return info
 }
 
 // authorizedIn returns the namespace whose roles apply to an object. r may be nil.
 func authorizedIn(r *catalog.Resource, target changeset.Reference) string {
-	if r != nil && !r.Namespaced && (r.Collection == namespaces || r.NameIsNamespace) {
+	if r != nil && !r.Namespaced && (r.Collection == catalog.Namespaces || r.NameIsNamespace) {
 		return target.Name
 	}
 	return target.Namespace

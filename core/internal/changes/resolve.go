@@ -71,11 +71,7 @@ func (op *operation) locate(table *catalog.Table, namespace string) field.ErrorL
 	if len(errs) > 0 {
 		return errs
 	}
-	kind := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
-	var version *catalog.Version
-	if r := table.Kind(kind.GroupKind()); r != nil {
-		version = table.Served(r.GroupResource().WithVersion(kind.Version))
-	}
+	version := table.ServedKind(schema.FromAPIVersionAndKind(target.APIVersion, target.Kind))
 	switch {
 	case version == nil:
 		return field.ErrorList{field.Invalid(body.Child("kind"), target.Kind, fmt.Sprintf(

@@ -123,6 +123,12 @@ func Damaged(err error) bool {
 	return ok
 }
 
+// Conflicted reports whether err says that a condition of a commit did not hold.
+func Conflicted(err error) bool {
+	_, ok := errors.AsType[*store.ConflictError](err)
+	return ok
+}
+
 // UID returns the UID of a record's object, or "" if it cannot be read.
 func UID(record *store.Record) types.UID {
 	var obj struct {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -115,8 +116,7 @@ func deleteObject(ctx context.Context, v *registry.View, resource *catalog.Resou
 }
 
 func deleteDamaged(ctx context.Context, v *registry.View, key store.Key) error {
-	_, err := v.Get(ctx, key)
-	if _, damaged := errors.AsType[*store.DamageError](err); !damaged {
+	if _, err := v.Get(ctx, key); !controller.Damaged(err) {
 		return err
 	}
 	v.Remove(key, store.Present)

@@ -25,8 +25,7 @@ import (
 	"github.com/outrigger-project/outrigger/store"
 )
 
-// collection holds the definitions. Each one's ID is the collection of its objects.
-const collection = "customresourcedefinitions.apiextensions.k8s.io"
+const collection = catalog.Definitions
 
 // Config is what Definitions needs. Every field is required.
 type Config struct {

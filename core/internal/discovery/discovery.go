@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/munnerz/goautoneg"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 const (
@@ -52,7 +52,7 @@ func (h *handler) listing() *listing {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
-		refuse(w, http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "discovery can only be read")
+		request.Fail(w, apierr.New(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "discovery can only be read"))
 		return
 	}
 	l := h.listing()
@@ -60,7 +60,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	aggregate := l.aggregated[path]
 	media, aggregated := negotiate(r.Header.Get("Accept"), aggregate != nil)
 	if media == "" {
-		refuse(w, http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, "only the following media types are accepted: "+mediaJSON+", "+mediaYAML)
+		request.Fail(w, apierr.New(http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, "only the following media types are accepted: "+mediaJSON+", "+mediaYAML))
 		return
 	}
 
@@ -73,7 +73,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		body, err = json.Marshal(doc)
 		w.Header().Set("Content-Type", media)
 	} else {
-		refuse(w, http.StatusNotFound, metav1.StatusReasonNotFound, "the server could not find the requested resource")
+		request.Fail(w, apierr.New(http.StatusNotFound, metav1.StatusReasonNotFound, "the server could not find the requested resource"))
 		return
 	}
 	if err == nil && media == mediaYAML {
@@ -109,8 +109,4 @@ func negotiate(accept string, canAggregate bool) (media string, aggregated bool)
 		}
 	}
 	return "", false
-}
-
-func refuse(w http.ResponseWriter, code int32, reason metav1.StatusReason, message string) {
-	request.Fail(w, &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Reason: reason, Message: message}})
 }

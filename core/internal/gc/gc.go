@@ -88,7 +88,7 @@ func (c *Collector) changed(e *store.Event) {
 		uid := controller.UID(e.Old)
 		c.blocked.Delete(uid)
 		c.queue.Add(task{Owner: uid}) // if the record was damaged, that is a review
-		if e.Key.Collection == definitions {
+		if e.Key.Collection == catalog.Definitions {
 			c.queue.Add(task{})
 		}
 	case controller.Deleting(e.New):

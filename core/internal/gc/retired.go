@@ -18,10 +18,7 @@ import (
 // absent. But a deleted CustomResourceDefinition has taken its objects along.
 // So the transaction that removes one leaves a note of the kind, which stays
 // until a review has collected the dependents.
-const (
-	definitions  = "customresourcedefinitions.apiextensions.k8s.io"
-	retiredKinds = "server:retired-kinds"
-)
+const retiredKinds = "server:retired-kinds"
 
 // home is where the objects of a kind are stored.
 type home struct {
@@ -34,7 +31,7 @@ func retiredKey(kind schema.GroupKind) store.Key {
 }
 
 func (c *Collector) retireKind(ctx context.Context, w *registry.Write) error {
-	if !w.Removes || w.Ref.Version.Resource.Collection != definitions {
+	if !w.Removes || w.Ref.Version.Resource.Collection != catalog.Definitions {
 		return nil
 	}
 	r := c.catalog.Table().Collection(w.Ref.Name) // a definition is named after its resource
@@ -80,7 +77,7 @@ func (c *Collector) forgetKinds(ctx context.Context, retired []*store.Record) er
 	for _, record := range retired {
 		_, err := c.store.Commit(ctx, []store.Op{{Action: store.Delete, Key: record.Key, If: record.Version}})
 		// A conflict means that it was retired again, which brings another review.
-		if _, conflict := errors.AsType[*store.ConflictError](err); err != nil && !conflict {
+		if err != nil && !controller.Conflicted(err) {
 			return err
 		}
 	}

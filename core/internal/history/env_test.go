@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller/controllertest"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/core/internal/registry/registrytest"
@@ -65,7 +66,7 @@ func (e *env) addNamespace(name string) {
 
 func (e *env) removeNamespace(name string) {
 	e.Helper()
-	ref, _ := e.Registry.RefAt(store.Key{Collection: namespaces, ID: name})
+	ref, _ := e.Registry.RefAt(store.Key{Collection: catalog.Namespaces, ID: name})
 	e.ok(e.Registry.Delete(e.Context(), ref, metav1.DeleteOptions{}, registry.Options{}))
 }
 

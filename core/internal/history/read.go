@@ -12,6 +12,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/object"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -48,7 +49,7 @@ func (k *Keeper) Read(ctx context.Context, q Query) (*History, error) {
 		return nil, err
 	}
 	h := &History{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "outrigger.io/v1", Kind: "History"},
+		TypeMeta:   metav1.TypeMeta{APIVersion: ownapi.APIVersion, Kind: "History"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: q.Namespace, Name: q.Name, UID: a.uid},
 		Versions:   a.versions(), Deleted: a.deleted(),
 	}

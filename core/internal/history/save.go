@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -49,7 +50,7 @@ func (k *Keeper) save(ctx context.Context, advance bool) error {
 		if errors.Is(err, errNothingNew) {
 			return nil
 		}
-		if err != nil && !isConflict(err) {
+		if err != nil && !controller.Conflicted(err) {
 			return err
 		}
 	}
@@ -93,9 +94,4 @@ func (k *Keeper) shrink(ctx context.Context, c cursor) (err error) {
 		_, err = k.cfg.Store.Commit(store.WithReserve(ctx), []store.Op{c.put()})
 	}
 	return err
-}
-
-func isConflict(err error) bool {
-	_, ok := errors.AsType[*store.ConflictError](err)
-	return ok
 }

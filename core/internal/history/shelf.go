@@ -9,17 +9,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/store"
 )
 
-const (
-	// segments sorts after the server's busy records, since bbolt rewrites a record's
-	// neighbours with it, and a small one shares a page with the large ones before it.
-	segments   = "server:versions"
-	namespaces = "namespaces"
-)
+// segments sorts after the server's busy records, since bbolt rewrites a record's
+// neighbours with it, and a small one shares a page with the large ones before it.
+const segments = "server:versions"
 
 // shelf holds the segments of one namespace. It is named by that namespace's UID, so
 // that a later one of the same name can never see them.
@@ -42,7 +40,7 @@ func (s shelf) after(previous store.Key) store.Key {
 
 // homeOf returns the namespace with which an object's history ends, or "".
 func homeOf(key store.Key) string {
-	if key.Collection == namespaces {
+	if key.Collection == catalog.Namespaces {
 		return key.ID
 	}
 	namespace, _ := registry.SplitID(key.ID)
@@ -51,7 +49,7 @@ func homeOf(key store.Key) string {
 
 // turnsOver reports whether a change creates or deletes a namespace.
 func turnsOver(change *store.Event) bool {
-	return change.Key.Collection == namespaces && (change.Old == nil || change.New == nil)
+	return change.Key.Collection == catalog.Namespaces && (change.Old == nil || change.New == nil)
 }
 
 // shelfAt returns a namespace's shelf as of a version, or "" if it had none.
@@ -59,7 +57,7 @@ func (k *Keeper) shelfAt(ctx context.Context, namespace string, at store.Version
 	if namespace == "" {
 		return clusterShelf, nil
 	}
-	record, err := k.recordAt(ctx, store.Key{Collection: namespaces, ID: namespace}, at)
+	record, err := k.recordAt(ctx, store.Key{Collection: catalog.Namespaces, ID: namespace}, at)
 	if record == nil {
 		return "", err
 	}

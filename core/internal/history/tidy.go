@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -56,7 +57,7 @@ func (k *Keeper) tidy(ctx context.Context) (int, error) {
 			}
 			all.evict(target)
 		}
-		if err := k.carryOut(ctx, all); !isConflict(err) {
+		if err := k.carryOut(ctx, all); !controller.Conflicted(err) {
 			return all.size(), err
 		}
 	}
@@ -83,7 +84,7 @@ func (k *Keeper) takeStock(ctx context.Context) (all inventory, _ error) {
 // among them is gone for good.
 func (k *Keeper) dropOrphans(ctx context.Context, all inventory) error {
 	alive := map[shelf]bool{clusterShelf: true}
-	for record, err := range k.records(ctx, store.Range{Collection: namespaces}, 0, pageSize) {
+	for record, err := range k.records(ctx, store.Range{Collection: catalog.Namespaces}, 0, pageSize) {
 		if err != nil || record.Version == store.Present {
 			return err // any shelf could be the damaged namespace's
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -57,7 +58,7 @@ func (k *Keeper) unsaved(ctx context.Context, key store.Key, at store.Version) (
 	}
 	if home := homeOf(key); home != "" && len(entries) > 0 {
 		// What came before the namespace was another's.
-		for change, err := range k.replay(ctx, store.Range{Collection: namespaces, Prefix: home}, entries[0].ended-1, at) {
+		for change, err := range k.replay(ctx, store.Range{Collection: catalog.Namespaces, Prefix: home}, entries[0].ended-1, at) {
 			if err != nil {
 				return nil, err
 			}

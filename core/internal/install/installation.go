@@ -42,7 +42,7 @@ func (in *installation) startTasks(ctx context.Context) {
 		// The queue supplies the backoff, and survives a panic.
 		queue := work.New(work.Config[string]{Name: "tasks", Log: in.Log, Handle: func(ctx context.Context, _ string) error { return task.Run(ctx) }})
 		queue.Add(task.Name)
-		in.tasks.Go(func() { _ = queue.Run(ctx) }) // its only error is a second Run
+		in.tasks.Go(func() { _ = queue.Run(ctx) }) // a queue returns no error
 	}
 }
 

@@ -57,7 +57,7 @@ func (o *observing) start(in *installation) {
 	var own sync.WaitGroup
 	for _, observer := range in.Observers {
 		for _, run := range in.queuesOf(observer, o.catalog) {
-			own.Go(func() { _ = run(ctx) }) // its only error is a second Run
+			own.Go(func() { _ = run(ctx) }) // a queue returns no error
 		}
 	}
 	in.observedBy, in.stopObservers = o, func() { cancel(); own.Wait() }

@@ -145,7 +145,7 @@ func (a *Applier) dropDamaged(ctx context.Context) (intact bool) {
 // commit takes it for success if another replica came first.
 func (a *Applier) commit(ctx context.Context, op store.Op) error {
 	_, err := a.cfg.Store.Commit(ctx, []store.Op{op})
-	if _, conflict := errors.AsType[*store.ConflictError](err); conflict {
+	if controller.Conflicted(err) {
 		return nil
 	}
 	return err

@@ -112,18 +112,13 @@ func asRequest(ctx context.Context, verb string, ref registry.Ref) context.Conte
 }
 
 func (a *Applier) refOf(m manifest) (registry.Ref, error) {
-	table, kind := a.cfg.Catalog.Table(), m.GroupVersionKind()
-	ref := registry.Ref{Name: m.GetName()}
-	resource := table.Kind(kind.GroupKind())
-	if resource != nil {
-		ref.Version = table.Served(resource.GroupResource().WithVersion(kind.Version))
-	}
+	ref := registry.Ref{Version: a.cfg.Catalog.Table().ServedKind(m.GroupVersionKind()), Name: m.GetName()}
 	switch {
 	case ref.Version == nil:
-		return ref, fmt.Errorf("the kind %s of %s %w", kind.Kind, m.GetAPIVersion(), errNoKind)
-	case resource.Collection == "":
+		return ref, fmt.Errorf("the kind %s of %s %w", m.GetKind(), m.GetAPIVersion(), errNoKind)
+	case ref.Version.Resource.Collection == "":
 		return ref, apierrors.NewBadRequest("the server does not store this kind, so it can have no defaults")
-	case resource.Namespaced:
+	case ref.Version.Resource.Namespaced:
 		ref.Namespace = m.namespace()
 	}
 	return ref, nil

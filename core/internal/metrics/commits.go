@@ -2,11 +2,11 @@ package metrics
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -31,7 +31,7 @@ type timed struct {
 func (t timed) Commit(ctx context.Context, ops []store.Op) (store.Version, error) {
 	start, result := time.Now(), "ok"
 	first, err := t.Store.Commit(ctx, ops)
-	if _, conflict := errors.AsType[*store.ConflictError](err); conflict {
+	if controller.Conflicted(err) {
 		result = "conflict"
 	} else if err != nil {
 		result = "error"

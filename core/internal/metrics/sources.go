@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/outrigger-project/outrigger/core/internal/audit"
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/bolt"
 )
@@ -103,7 +104,7 @@ func (h *Handler) byState(ctx context.Context, plural, help string, states ...st
 	var list struct {
 		Items []member `json:"items"`
 	}
-	if err := h.Client.Call(ctx, http.MethodGet, "/apis/outrigger.io/v1/"+plural, nil, &list); apierrors.IsNotFound(err) {
+	if err := h.Client.Call(ctx, http.MethodGet, ownapi.Prefix+plural, nil, &list); apierrors.IsNotFound(err) {
 		return nil, nil, nil
 	} else if err != nil {
 		return nil, nil, err

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/outrigger-project/outrigger/internal/broadcast"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -26,10 +27,10 @@ type Mirror struct {
 	collection string
 	apply      func([]Change)
 	known      map[string]store.Version
+	advanced   broadcast.Signal
 
 	mu       sync.Mutex
 	position store.Version
-	advanced chan struct{}
 	// interrupt has Run stop waiting, and note how far the store has come.
 	interrupt context.CancelFunc
 }
@@ -37,7 +38,7 @@ type Mirror struct {
 // Load calls apply with what the collection holds, and returns a Mirror whose
 // Run goes on from there. Calls of apply never overlap.
 func Load(ctx context.Context, st store.Store, collection string, apply func([]Change)) (*Mirror, error) {
-	m := &Mirror{store: st, collection: collection, apply: apply, known: map[string]store.Version{}, advanced: make(chan struct{}), interrupt: func() {}}
+	m := &Mirror{store: st, collection: collection, apply: apply, known: map[string]store.Version{}, interrupt: func() {}}
 	if err := m.reload(ctx); err != nil {
 		return nil, fmt.Errorf("load %s: %w", collection, err)
 	}
@@ -65,7 +66,7 @@ func (m *Mirror) Run(ctx context.Context) error {
 func (m *Mirror) Wait(ctx context.Context, v store.Version) error {
 	for {
 		m.mu.Lock()
-		position, advanced := m.position, m.advanced
+		position, advanced := m.position, m.advanced.Next()
 		m.mu.Unlock()
 		if position >= v {
 			return nil
@@ -83,7 +84,7 @@ func (m *Mirror) Wait(ctx context.Context, v store.Version) error {
 func (m *Mirror) CatchUp(ctx context.Context, v store.Version) error {
 	for patience := 10 * time.Millisecond; ; patience = min(2*patience, time.Minute) {
 		m.mu.Lock()
-		position, advanced, interrupt := m.position, m.advanced, m.interrupt
+		position, advanced, interrupt := m.position, m.advanced.Next(), m.interrupt
 		m.mu.Unlock()
 		if position >= v {
 			return nil
@@ -175,7 +176,6 @@ func (m *Mirror) advance(position store.Version) {
 	defer m.mu.Unlock()
 	if position > m.position {
 		m.position = position
-		close(m.advanced)
-		m.advanced = make(chan struct{})
+		m.advanced.Send()
 	}
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/filters/request"
@@ -20,7 +21,7 @@ import (
 	"github.com/outrigger-project/outrigger/store"
 )
 
-const collection = "namespaces"
+const collection = catalog.Namespaces
 
 func keyOf(name string) store.Key { return store.Key{Collection: collection, ID: name} }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/accept"
 )
 
 // keepFor spans a burst of commands. After it, most clients have their own copy.
@@ -34,7 +35,7 @@ func (d *document) serve(w http.ResponseWriter, r *http.Request, cacheControl st
 	var compress bool
 	if !unchanged {
 		var err error
-		compress = acceptsGzip(r.Header.Get("Accept-Encoding"))
+		compress = accept.Gzip(r)
 		if body, err = d.open(compress); err != nil {
 			request.Fail(w, fmt.Errorf("render %s: %w", r.URL.Path, err))
 			return
@@ -81,14 +82,4 @@ func (d *document) forget() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.compressed = nil
-}
-
-func acceptsGzip(header string) bool {
-	for coding := range strings.SplitSeq(header, ",") {
-		name, weight, weighted := strings.Cut(strings.ReplaceAll(coding, " ", ""), ";q=")
-		if name == "gzip" {
-			return !weighted || strings.Trim(weight, "0.") != ""
-		}
-	}
-	return false
 }

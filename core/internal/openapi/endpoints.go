@@ -23,19 +23,12 @@ type endpoint struct {
 	protobuf, strategicMerge, returnDeleted, deprecated bool
 }
 
-func prefix(v *catalog.Version) string {
-	if v.GVK.Group == "" {
-		return "/api/" + v.Name
-	}
-	return "/apis/" + v.APIVersion
-}
-
 func endpoints(v *catalog.Version) []endpoint {
 	r := v.Resource
 	var all []endpoint
 	add := func(e endpoint, path, id string, verbs []string) {
 		if len(verbs) > 0 {
-			e.path, e.id, e.verbs = prefix(v)+path, groupVersionID(v)+id, verbs
+			e.path, e.id, e.verbs = v.Prefix()+path, groupVersionID(v)+id, verbs
 			all = append(all, e)
 		}
 	}

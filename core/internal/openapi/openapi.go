@@ -14,11 +14,11 @@ import (
 	"sync"
 
 	"github.com/munnerz/goautoneg"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 const (
@@ -70,7 +70,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	doc := negotiate(r.Header.Get("Accept"), offers)
 	if doc == nil {
-		refuse(w, http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, "none of the accepted media types is served; accept "+mediaJSON)
+		request.Fail(w, apierr.New(http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, "none of the accepted media types is served; accept "+mediaJSON))
 		return
 	}
 	switch hash := r.URL.Query().Get("hash"); hash {
@@ -122,14 +122,10 @@ func readOnly(w http.ResponseWriter, r *http.Request) bool {
 		return true
 	}
 	w.Header().Set("Allow", "GET, HEAD")
-	refuse(w, http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "OpenAPI documents can only be read")
+	request.Fail(w, apierr.New(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "OpenAPI documents can only be read"))
 	return false
 }
 
 func refuseUnknown(w http.ResponseWriter) {
-	refuse(w, http.StatusNotFound, metav1.StatusReasonNotFound, "the server could not find the requested resource; "+pathV3+" lists the documents")
-}
-
-func refuse(w http.ResponseWriter, code int32, reason metav1.StatusReason, message string) {
-	request.Fail(w, &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Reason: reason, Message: message}})
+	request.Fail(w, apierr.New(http.StatusNotFound, metav1.StatusReasonNotFound, "the server could not find the requested resource; "+pathV3+" lists the documents"))
 }

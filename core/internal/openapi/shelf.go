@@ -28,7 +28,7 @@ func newShelf(table *catalog.Table, r *renderer) *shelf {
 		for _, v := range resource.All {
 			if table.Served(v.GVR()) != nil {
 				all = append(all, v)
-				path := pathV3 + prefix(v)
+				path := pathV3 + v.Prefix()
 				byPath[path] = append(byPath[path], v)
 			}
 		}
