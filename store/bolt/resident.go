@@ -11,23 +11,35 @@ import (
 const (
 	// linger is the longest that a page of the file stays mapped.
 	linger = time.Second
-	// scanBytes is how much a scan may map before that. Mapping it again would cost
-	// about as much as the scan itself, so there is room for some 10,000 objects.
-	scanBytes = 24 << 20
+	// maxMapped is how much may be mapped before that. Mapping it again would cost
+	// about as much as a scan of it, so there is room for some 10,000 objects.
+	maxMapped = 24 << 20
+	// boundEvery is how many short reads share one look at what is mapped. The kernel
+	// maps 64 KiB around each page that is touched, so a few hundred can reach the bound.
+	boundEvery = 32
 )
 
 // residence keeps only the pages in use mapped, and not all that were ever read. The rest
 // stay in the page cache, but no longer count as the process' own, which is what the
 // kernel goes by when it chooses one to kill. Only a read starts its timer.
 type residence struct {
-	due atomic.Bool
+	due   atomic.Bool
+	reads atomic.Uint32
 	// baseline is what the process had mapped of all files, with none of this one.
 	baseline atomic.Int64
 }
 
-// bound is called between the pages of a scan, which could map the whole file at once.
+// count is called before each read. The timer alone would not do, since a busy server
+// passes over all of its records and its history within a second.
+func (r *residence) count(s *Store) {
+	if r.reads.Add(1)%boundEvery == 0 {
+		r.bound(s)
+	}
+}
+
+// bound is also called before each long read: a further page of a list, or a stretch of history.
 func (r *residence) bound(s *Store) {
-	if mappedBytes()-r.baseline.Load() > scanBytes {
+	if mappedBytes()-r.baseline.Load() > maxMapped {
 		s.unmap()
 	}
 }

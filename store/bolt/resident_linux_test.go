@@ -18,20 +18,41 @@ func residentKB(s *Store) int {
 	return must(strconv.Atoi(strings.Fields(entry)[0]))
 }
 
-func TestStore_MapsOnlyPartOfTheFileForALongList(t *testing.T) {
+func TestStore_MapsOnlyPartOfTheFileHoweverFastItIsRead(t *testing.T) {
+	const size, records = 10_000, 2 * maxMapped / 10_000
 	synctest.Test(t, func(t *testing.T) { // where no time passes
-		s := open(t, newPath(t), Options{})
-		fill(t, s, 2*scanBytes/10_000, 10_000)
-		s.unmap()
+		s := open(t, newPath(t), Options{HistoryBytes: 4 * maxMapped})
+		start := must(s.Version(t.Context()))
+		fill(t, s, records, size)
 		most := 0
-		for q := (store.Query{Range: things()}); ; {
-			page := must(s.List(t.Context(), q))
-			if most, q.After = max(most, residentKB(s)), page.Next; page.Next == "" {
-				break
+		note := func() { most = max(most, residentKB(s)) }
+		for name, read := range map[string]func(){
+			"a list": func() {
+				for q, more := (store.Query{Range: things()}), true; more; more = q.After != "" {
+					q.After = must(s.List(t.Context(), q)).Next
+					note()
+				}
+			},
+			"gets": func() {
+				for i := range records {
+					if must(s.Get(t.Context(), thing(nth(i)))); i%100 == 0 {
+						note()
+					}
+				}
+			},
+			"a late watcher": func() {
+				w := must(s.Watch(t.Context(), things(), start))
+				defer w.Close()
+				for seen := 0; seen < records; note() {
+					seen += len(must(w.Next(t.Context())))
+				}
+			},
+		} {
+			s.unmap()
+			most = 0
+			if read(); most == 0 || most<<10 > maxMapped*3/2 {
+				t.Errorf("%s of %d MiB had %d kB mapped", name, records*size>>20, most)
 			}
-		}
-		if most == 0 || most<<10 > scanBytes*3/2 {
-			t.Errorf("a list of %d MiB had %d kB mapped", 2*scanBytes>>20, most)
 		}
 	})
 }

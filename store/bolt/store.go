@@ -177,6 +177,7 @@ func (s *Store) usable(ctx context.Context) error {
 // be short. bbolt shows a commit before its last sync, so tx may be one commit
 // ahead of durable; history holds all of that commit, which lets readers undo it.
 func (s *Store) view(ctx context.Context, read func(tx *bbolt.Tx, durable store.Version) error) error {
+	s.residence.count(s) // it may take the lock itself
 	s.reading.RLock()
 	defer s.reading.RUnlock()
 	if err := s.usable(ctx); err != nil {

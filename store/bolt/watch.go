@@ -31,6 +31,8 @@ func (s *Store) replay(ctx context.Context, r store.Range, after store.Version, 
 	limit := feed.MaxEvents
 	if peek {
 		limit = 0
+	} else {
+		s.residence.bound(s)
 	}
 	err = s.view(ctx, func(tx *bbolt.Tx, durable store.Version) error {
 		latest, err := reach(tx, durable, r.Collection, after)
