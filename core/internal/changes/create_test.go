@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,7 +111,7 @@ func TestChangeSet_RefusesWhatIsMalformed(t *testing.T) {
 		setOf("", "", with(good, "preconditions: {absent: true, uid: x}")):           "spec.operations[0].preconditions.absent",
 		setOf("", "", with(remove("v1", "Secret", "a"), "force: true")):              "spec.operations[0].force",
 		setOf("", "", with(remove("v1", "Secret", "a"), "propagationPolicy: Later")): "spec.operations[0].propagationPolicy",
-		setOf("", "", remove("outrigger.io/v1", "ChangeSet", "a")):             "spec.operations[0].delete.kind",
+		setOf("", "", remove("outrigger.io/v1", "ChangeSet", "a")):                   "spec.operations[0].delete.kind",
 		"{metadata: {finalizers: [a/b]}, spec: {operations: [" + good + "]}}":        "metadata.finalizers",
 	} {
 		s.same("the fields at fault in "+body, s.post(changeset.Path, body).refused(422).fields(), field)
@@ -255,4 +256,11 @@ func TestChangeSet_IsKeptOnlyIfItChangesSomethingAndForAWhile(t *testing.T) {
 	s.awaitGone(changeset.Path + "/first")
 	s.get(changeset.Path + "/s10").ok()
 	s.get(changeset.Path+"/running").has("status.phase", "OnTrial")
+}
+
+func TestChangeSet_CannotBeChangedAndSaysWhatToDo(t *testing.T) {
+	s := onBolt(t).start()
+	s.try("t", configMap("a", "1")).ok()
+	s.patch(changeset.Path+"/t", "{spec: {confirmWithin: 2m}}").refused(405, "patch is not supported", "kubectl create")
+	s.do(http.MethodPut, changeset.Path+"/t", setOf("t", "", configMap("a", "2"))).refused(405, "kubectl create")
 }

@@ -189,5 +189,10 @@ func NotFound() error {
 }
 
 func (x *exchange) notAllowed() error {
-	return apierrors.NewMethodNotSupported(x.ref.Version.Resource.GroupResource(), x.info.Verb)
+	resource, verb := x.ref.Version.Resource, x.info.Verb
+	err := apierrors.NewMethodNotSupported(resource.GroupResource(), verb)
+	if s := resource.Virtual; s != nil && s.Create != nil && s.Update == nil && x.ref.Subresource == "" && (verb == "patch" || verb == "update") {
+		err.ErrStatus.Message += ", which cannot be changed; send a new one with kubectl create, not kubectl apply"
+	}
+	return err
 }
