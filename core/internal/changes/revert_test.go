@@ -34,6 +34,7 @@ func TestRevert_RestoresWhatWasStored(t *testing.T) {
 		s.revert("t").ok().has("status.phase", "Reverted", "status.reason", "Requested")
 
 		s.same("objects", []string{s.get(configMaps + "/a").content(), s.get(configMaps + "/gone").content()}, a, gone)
+		s.get(configMaps+"/a?history=true").has("versions.0.author", "root")
 		s.get(configMaps+"?labelSelector=side=port").has("items.0.metadata.name", "a", "items.1.metadata.name", "gone")
 		s.get(configMaps + "/new").refused(404)
 		s.get("/api/v1/namespaces/new/configmaps/inside").refused(404)

@@ -17,6 +17,7 @@ func TestTrial_IsRevertedAtItsDeadline(t *testing.T) {
 		s.post(changeset.Path, setOf("t", "confirmWithin: 1s", configMap("a", "2"))).ok()
 		s.awaitPhase("t", changeset.Reverted).has("status.reason", "NotConfirmed", "status.secondsLeft", "")
 		s.get(configMaps+"/a").has("data.v", "1")
+		s.get(configMaps+"/a?history=true").has("versions.0.author", "system:changeset:t", "versions.1.author", "root")
 		s.confirm("t").refused(409, "not confirmed within 1s")
 		s.revert("t").ok()
 		s.patch(configMaps+"/a", "{data: {v: free}}").ok()

@@ -82,9 +82,18 @@ const (
 	maxAuthor = 256
 )
 
+type authorKey struct{}
+
+// SignedBy has the writes under the returned context name author, whoever has asked for them.
+func SignedBy(ctx context.Context, author string) context.Context {
+	return context.WithValue(ctx, authorKey{}, author)
+}
+
 func (r *Registry) signature(ctx context.Context) Signature {
 	author := ownAuthor
-	if user := request.UserFrom(ctx); user != nil && user.Name != "" {
+	if given, ok := ctx.Value(authorKey{}).(string); ok {
+		author = given
+	} else if user := request.UserFrom(ctx); user != nil && user.Name != "" {
 		author = user.Name
 	}
 	if len(author) > maxAuthor {

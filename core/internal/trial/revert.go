@@ -15,6 +15,9 @@ import (
 // fullAttempts bounds how often other writes may overtake a revert.
 const fullAttempts = 10
 
+// revertAuthor and a set's name sign, in history, a revert that no user has asked for.
+const revertAuthor = "system:changeset:"
+
 var errContended = errors.New("other writes keep coming first")
 
 // revert takes a trial back in one transaction. That keeps what controllers have written
@@ -26,6 +29,9 @@ func (k *Keeper) revert(ctx context.Context, s *Set) error {
 		return k.abandon(ctx, s, err)
 	} else if err != nil {
 		return err
+	}
+	if s.Reason != changeset.ReasonRequested { // ctx may be that of a confirmation which came too late
+		ctx = registry.SignedBy(ctx, revertAuthor+s.Meta.Name)
 	}
 	s.Phase = changeset.Reverted
 	attempts := 0

@@ -102,7 +102,7 @@ func (s Subject) choose(r record, revision int64) (version, error) {
 // trial. It may have cut the link, so nobody should get it back by default.
 func (r record) endsInRevert() bool {
 	all := r.Versions
-	return len(all) > 2 && all[0].Author == "system:apiserver" && all[0].Object != nil && reflect.DeepEqual(all[0].Object, all[2].Object)
+	return len(all) > 2 && strings.HasPrefix(all[0].Author, "system:changeset:") && all[0].Object != nil && reflect.DeepEqual(all[0].Object, all[2].Object)
 }
 
 // dropGoneOwners keeps the garbage collector from deleting what has just been restored.
