@@ -10,16 +10,17 @@ RACE_TEST = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -exec 'env CGO_
 export CGO_ENABLED := 0
 # gRPC's tracing page runs a template, which makes the linker keep every method: 8 MiB.
 # Without paths, the same source gives the same binary in any folder.
-export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace -trimpath
+BUILD_FLAGS = -tags=grpcnotrace -trimpath
+export GOFLAGS := $(shell go env GOFLAGS) $(BUILD_FLAGS)
 
 # Go's cache cannot see into the programs that tests build, which takes long the first time.
 # Vetting is lint's job.
 TEST_ARGS = -vet=off -count=1 -timeout=30m $(TESTFLAGS)
 
 # Only packages that have tests, or go test would compile kubectl once more.
-SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/test/(clients|faults)')
+SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/test/(clients|dist|faults)')
 
-.PHONY: build run test test-race test-faults soak test-reference test-clients lint console lint-console bench bench-growth bench-go
+.PHONY: build run dist test test-race test-faults soak test-reference test-clients test-dist lint console lint-console bench bench-growth bench-go
 
 # The server refuses plugins that others can write.
 build:
@@ -29,6 +30,11 @@ build:
 
 run: build
 	exec bin/outrigger serve --data-dir '$(DATA_DIR)' --plugin-dir bin/plugins $(FLAGS)
+
+# Needs only Go. It overrides those of the user's settings that would change the bytes.
+dist:
+	GOFLAGS='$(BUILD_FLAGS) -buildvcs=false' GOWORK=off GOEXPERIMENT= GOFIPS140=off \
+		GOOS= GOARCH= GOAMD64=v1 GOARM64=v8.0 GOARM=7 go run ./packaging/release
 
 # Needs only Go.
 test:
@@ -60,6 +66,10 @@ test-reference:
 test-clients: $(WEB)/node_modules/.package-lock.json
 	cd $(WEB) && npm test --silent
 	cd test && go test $(TEST_ARGS) ./clients
+
+# Needs Debian, root, and the packages that .ci/run installs. It leaves the machine as it was.
+test-dist: dist
+	cd test && go test $(TEST_ARGS) ./dist
 
 lint:
 	go vet ./...
