@@ -208,7 +208,7 @@ func TestHistory_OutlastsMigration(t *testing.T) {
 // What a start leaves unsaved would be written minutes later, by a server that is idle.
 func TestHistory_HasNothingToSaveAfterAStart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := coretest.StartConfig(t, core.Config{HandlerOnly: true, Installers: []installers.APIInstaller{workloads.New()}})
+		s := coretest.StartConfig(t, core.Config{HandlerOnly: true, Installers: []installers.APIInstaller{workloads.New(workloads.Config{})}})
 		versionAfter := func(wait time.Duration) string {
 			time.Sleep(wait)
 			var list metav1.List

@@ -48,7 +48,7 @@ func (f *optionalFlags) apply(c *core.Config) error {
 		return err
 	}
 	if on["workloads"] || on["openshift"] {
-		c.Installers = append(c.Installers, workloads.New())
+		c.Installers = append(c.Installers, workloads.New(workloads.Config{}))
 	}
 	if on["search"] {
 		f.search.RequestTimeout = c.RequestTimeout

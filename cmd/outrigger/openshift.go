@@ -13,6 +13,7 @@ import (
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift"
+	"github.com/outrigger-project/outrigger/installers/openshift/login"
 	"github.com/outrigger-project/outrigger/installers/openshift/oauth"
 	"github.com/outrigger-project/outrigger/installers/openshift/routes"
 	"github.com/outrigger-project/outrigger/plugins"
@@ -21,7 +22,7 @@ import (
 // openshiftSettings are the flags of --enable openshift, and reach its plugin as JSON.
 type openshiftSettings struct {
 	Areas openshift.Config
-	Login oauth.Config
+	Login login.Config
 }
 
 func (s *openshiftSettings) register(set *pflag.FlagSet) {
@@ -70,8 +71,8 @@ func (s openshiftSettings) plugin() (core.BundledPlugin, error) {
 	}
 	type object = map[string]any
 	manifest, err := json.Marshal(object{"settings": s, "grants": object{
-		"unprotectedRoutes": oauth.Paths(),
-		"authenticators":    []object{{"prefix": oauth.TokenPrefix, "systemNames": []string{oauth.Group}}},
+		"unprotectedRoutes": login.Paths(),
+		"authenticators":    []object{{"prefix": oauth.TokenPrefix, "systemNames": []string{oauth.GroupAuthenticated}}},
 	}})
 	return core.BundledPlugin{Name: "openshift", Args: []string{"plugin", "openshift"}, Manifest: manifest, Groups: []string{"system:masters"}}, err
 }
@@ -87,7 +88,7 @@ func openshiftCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		more, err := oauth.Login(s.Login).InstallAPI(ctx, c)
+		more, err := login.New(s.Login).InstallAPI(ctx, c)
 		return append(lines, more...), err
 	}
 	return &cobra.Command{

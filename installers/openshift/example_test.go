@@ -7,6 +7,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/bootstrap"
 	"github.com/outrigger-project/outrigger/installers/openshift/identity"
+	"github.com/outrigger-project/outrigger/installers/openshift/login"
 	"github.com/outrigger-project/outrigger/installers/openshift/oauth"
 	"github.com/outrigger-project/outrigger/installers/openshift/projects"
 )
@@ -16,9 +17,9 @@ func Example_chosenAreas() {
 	srv, err := core.New(core.Config{
 		DataDir: "data",
 		Installers: []installers.APIInstaller{
-			bootstrap.New(bootstrap.Config{}), identity.New(), oauth.New(), projects.New(projects.Config{}),
+			bootstrap.New(bootstrap.Config{}), identity.New(identity.Config{}), oauth.New(oauth.Config{}), projects.New(projects.Config{}),
 		},
-		UnprotectedInstallers: []installers.APIInstaller{oauth.Login(oauth.Config{HTPasswdFile: "users.htpasswd"})},
+		UnprotectedInstallers: []installers.APIInstaller{login.New(login.Config{HTPasswdFile: "users.htpasswd"})},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -1,5 +1,7 @@
 // Package openshift serves the APIs of an OpenShift master, as oc expects them.
-// Each area is a package below this one, and can be installed without the rest.
+//
+// New installs them all. To pick some, use the packages below this one: each is an
+// area, whose New takes its Config, and whose comment names the others that it needs.
 package openshift
 
 import (
@@ -19,8 +21,8 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/templates"
 )
 
-// Config holds the settings of each area. The zero value works. It reaches the
-// plugin as JSON, so a field that cannot is tagged json:"-".
+// Config holds the settings of the areas that have any. The zero value works. It can
+// travel to a plugin as JSON, but for the functions in it.
 type Config struct {
 	Bootstrap bootstrap.Config
 	Projects  projects.Config
@@ -30,21 +32,21 @@ type Config struct {
 	Legacy    legacy.Config
 }
 
-// New returns an installer of every area. Two things belong beside it: workloads.New,
-// and oauth.Login among the unprotected installers.
+// New returns an installer of every area but login, which belongs among the
+// unprotected installers. Deployment configs need the package workloads beside it.
 func New(cfg Config) installers.APIInstaller {
 	return kit.All(
 		bootstrap.New(cfg.Bootstrap),
-		identity.New(),
-		oauth.New(),
-		authorization.New(),
+		identity.New(identity.Config{}),
+		oauth.New(oauth.Config{}),
+		authorization.New(authorization.Config{}),
 		projects.New(cfg.Projects),
-		templates.New(),
+		templates.New(templates.Config{}),
 		routes.New(cfg.Routes),
 		images.New(cfg.Images),
 		builds.New(cfg.Builds),
-		deployments.New(),
-		network.New(),
+		deployments.New(deployments.Config{}),
+		network.New(network.Config{}),
 		legacy.New(cfg.Legacy),
 	)
 }

@@ -58,7 +58,7 @@ func TestOpenShift_IsAPluginLikeAnyOther(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := kittest.Server{Server: coretest.StartConfig(t, core.Config{
-		Installers: []installers.APIInstaller{workloads.New()}, PluginDir: dir, PluginIdleTimeout: 300 * time.Millisecond,
+		Installers: []installers.APIInstaller{workloads.New(workloads.Config{})}, PluginDir: dir, PluginIdleTimeout: 300 * time.Millisecond,
 		BundledPlugins: []core.BundledPlugin{{
 			Name: "openshift", Args: []string{"be", "the plugin"}, Groups: []string{"system:masters"}, Manifest: []byte("callTimeout: 1m"),
 		}},

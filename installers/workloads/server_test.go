@@ -20,7 +20,7 @@ type server struct{ *coretest.Server }
 
 func start(t *testing.T) server {
 	t.Helper()
-	return server{coretest.Start(t, workloads.New())}
+	return server{coretest.Start(t, workloads.New(workloads.Config{}))}
 }
 
 func check(t *testing.T, err error) {
@@ -33,7 +33,7 @@ func check(t *testing.T, err error) {
 func installed(t *testing.T) []installers.Resource {
 	t.Helper()
 	var c installers.Container
-	_, err := workloads.New().InstallAPI(t.Context(), &c)
+	_, err := workloads.New(workloads.Config{}).InstallAPI(t.Context(), &c)
 	check(t, err)
 	return c.Resources
 }

@@ -18,8 +18,12 @@ import (
 	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
-// New returns the installer. It runs in the server's process, and not as a plugin.
-func New() installers.APIInstaller {
+// Config has no settings yet.
+type Config struct{}
+
+// New returns the installer of all these kinds. It runs only in the server's process,
+// and not as a plugin.
+func New(Config) installers.APIInstaller {
 	return installers.APIInstallFunc(install)
 }
 

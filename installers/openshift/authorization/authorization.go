@@ -11,8 +11,11 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
-// New returns the installer.
-func New() installers.APIInstaller {
+// Config has no settings yet.
+type Config struct{}
+
+// New returns the installer of access reviews, and of the views of RBAC.
+func New(Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		// As the caller, a view shows and changes no more than RBAC itself would.
 		caller := c.Client.AsCaller()

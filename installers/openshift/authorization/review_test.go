@@ -22,7 +22,7 @@ const (
 func start(t *testing.T) kittest.Server {
 	t.Helper()
 	t.Parallel()
-	s := kittest.Start(t, authorization.New())
+	s := kittest.Start(t, authorization.New(authorization.Config{}))
 	s.Project(t, "lab", "ann")
 	s.Project(t, "shop", "sam")
 	s.Grant(t, "lab", "view", "bob")

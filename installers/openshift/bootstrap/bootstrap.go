@@ -22,13 +22,14 @@ const (
 	infra = "openshift-infra"
 )
 
-// Config adjusts the default grants.
+// Config adjusts the default grants. The zero value works.
 type Config struct {
 	// AnonymousWebhooks lets callers without credentials reach build webhooks.
 	AnonymousWebhooks bool
 }
 
-// New returns the installer. Its client needs every right.
+// New returns the installer of the defaults and of security context constraints. It
+// grants roles, so as a plugin it needs every right.
 func New(cfg Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		a := newAPI(c)

@@ -69,16 +69,18 @@ type idRange struct {
 }
 
 func constraints() kit.Kind[securityContextConstraints] {
-	text := func(name, expression string) installers.Column {
-		return installers.Column{Name: name, Type: "string", Expression: expression}
-	}
 	return kit.Kind[securityContextConstraints]{
 		Group: "security", Name: "SecurityContextConstraints", Plural: "securitycontextconstraints", ShortNames: []string{"scc"},
 		Columns: []installers.Column{
-			text("Priv", "self.allowPrivilegedContainer"), text("Caps", "self.allowedCapabilities.join(',')"),
-			text("SELinux", "self.seLinuxContext.type"), text("RunAsUser", "self.runAsUser.type"),
-			text("FSGroup", "self.fsGroup.type"), text("SupGroup", "self.supplementalGroups.type"),
-			text("Priority", "self.priority"), text("ReadOnlyRootFS", "self.readOnlyRootFilesystem"), text("Volumes", "self.volumes.join(',')"),
+			kit.TextColumn("Priv", "self.allowPrivilegedContainer"),
+			kit.TextColumn("Caps", "self.allowedCapabilities.join(',')"),
+			kit.TextColumn("SELinux", "self.seLinuxContext.type"),
+			kit.TextColumn("RunAsUser", "self.runAsUser.type"),
+			kit.TextColumn("FSGroup", "self.fsGroup.type"),
+			kit.TextColumn("SupGroup", "self.supplementalGroups.type"),
+			kit.TextColumn("Priority", "self.priority"),
+			kit.TextColumn("ReadOnlyRootFS", "self.readOnlyRootFilesystem"),
+			kit.TextColumn("Volumes", "self.volumes.join(',')"),
 		},
 	}
 }

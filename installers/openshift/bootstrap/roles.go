@@ -6,11 +6,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
 )
 
 // loggedIn is the group of those who hold an OAuth token. It is empty while the
 // plugin is off, so grants to Kubernetes' own kinds go to it and to nobody wider.
-const loggedIn = "system:authenticated:oauth"
+const loggedIn = credential.Group
 
 const (
 	read  = "get list watch"

@@ -1,5 +1,7 @@
 // Package builds serves OpenShift's builds and build configs. It runs nothing: a
 // build waits until an executor claims it, and reports its log and its outcome.
+//
+// Builds that start from an image stream, or are triggered by one, need the images area.
 package builds
 
 import (
@@ -95,11 +97,4 @@ func (a *area) takeTurn(namespace, config string) (done func()) {
 	turn := &a.turns[hash.Sum32()%uint32(len(a.turns))]
 	turn.Lock()
 	return turn.Unlock
-}
-
-func unlessGone(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

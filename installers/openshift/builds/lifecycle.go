@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
 func (a *area) buildChanged(ctx context.Context, namespace, name string) error {
@@ -71,7 +72,7 @@ func (a *area) expire(b *build) time.Duration {
 func (a *area) tidy(ctx context.Context, namespace, config string) error {
 	c, err := a.configs(namespace).Get(ctx, config)
 	if err != nil {
-		return unlessGone(err)
+		return kit.IgnoreNotFound(err)
 	}
 	all, err := a.buildsOf(ctx, namespace, config)
 	if err != nil {
@@ -94,7 +95,7 @@ func (a *area) tidy(ctx context.Context, namespace, config string) error {
 			_, err = a.builds(namespace).Update(ctx, b)
 		}
 		// A conflict means a change, which brings us back.
-		if unlessGone(err) != nil && !apierrors.IsConflict(err) {
+		if kit.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			return err
 		}
 	}

@@ -59,7 +59,7 @@ func (a *area) logOf(ctx context.Context, b *build) (buildLog, error) {
 func (a *area) storedLog(ctx context.Context, b *build) (buildLog, error) {
 	t, err := a.transcripts(b.Namespace).Get(ctx, string(b.UID))
 	if err != nil {
-		return buildLog{}, unlessGone(err)
+		return buildLog{}, kit.IgnoreNotFound(err)
 	}
 	l := buildLog{dropped: t.Dropped, open: t.Open[:min(len(t.Open), maxLine)], received: t.Received}
 	unzipped, err := gzip.NewReader(bytes.NewReader(t.Lines))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
 // configImages resolves a config's references. It reads each once, so that a
@@ -52,7 +53,7 @@ func (m configImages) triggers(ctx context.Context) (states []triggerState, caus
 		}
 		if !t.ImageChange.Paused {
 			switch image, err := m.resolve(ctx, *from); {
-			case unlessGone(err) != nil:
+			case kit.IgnoreNotFound(err) != nil:
 				return nil, nil, err
 			case err == nil && image != state.LastImage:
 				state.LastImage, state.LastTime = image, metav1.Now()
@@ -89,7 +90,7 @@ func (a *area) fire(ctx context.Context, c *buildConfig) error {
 	if waits {
 		return nil // the stream's change brings us back
 	}
-	return unlessGone(err)
+	return kit.IgnoreNotFound(err)
 }
 
 func (c *buildConfig) awaitsFirst(t trigger) bool {
@@ -113,7 +114,7 @@ func (a *area) warn(ctx context.Context, c *buildConfig, cause error) {
 func (a *area) configChanged(ctx context.Context, namespace, name string) error {
 	c, err := a.configs(namespace).Get(ctx, name)
 	if err != nil {
-		return unlessGone(err)
+		return kit.IgnoreNotFound(err)
 	}
 	return errors.Join(a.fire(ctx, c), a.tidy(ctx, namespace, name))
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
 const (
@@ -93,7 +94,7 @@ func (a *area) findHook(ctx context.Context, namespace, config, kind, secret str
 	refused := apierrors.NewUnauthorized("no webhook accepts this secret")
 	c, err := a.configs(namespace).Get(ctx, config)
 	if err != nil {
-		return nil, cmp.Or(unlessGone(err), error(refused))
+		return nil, cmp.Or(kit.IgnoreNotFound(err), error(refused))
 	}
 	given := sha256.Sum256([]byte(secret)) // so that the time says nothing of the length either
 	for _, t := range c.Spec.Triggers {

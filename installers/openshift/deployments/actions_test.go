@@ -62,8 +62,8 @@ func TestInstantiate_RollsOutWhenForcedOrDue(t *testing.T) {
 
 func TestGenerate_ShowsTheNextVersionAndStoresNothing(t *testing.T) {
 	s := start(t)
-	generate := func() (c *config, err error) {
-		c = &config{}
+	generate := func() (c *deploymentConfig, err error) {
+		c = &deploymentConfig{}
 		return c, s.alice.Call(t.Context(), http.MethodGet, root+generatePath, nil, c)
 	}
 	s.create(fmt.Sprintf(following, "", ""))

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-type config struct {
+type deploymentConfig struct {
 	_                 struct{} `doc:"A pod template, and when to roll it out. Each version is recorded as a ReplicationController."`
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`

@@ -23,7 +23,7 @@ func writesStatus(ctx context.Context) bool {
 	return info != nil && info.Subresource == "status"
 }
 
-func setDefaults(ctx context.Context, c, old *config) error {
+func setDefaults(ctx context.Context, c, old *deploymentConfig) error {
 	if writesStatus(ctx) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 // Package deployments serves OpenShift's DeploymentConfigs. It follows their
-// triggers, and records each version as a ReplicationController, so it needs the
-// workloads installer beside it. It runs no pods.
+// triggers, and records each version as a ReplicationController. It runs no pods.
+//
+// It needs the package workloads beside it, and for image triggers the images area.
 package deployments
 
 import (
@@ -19,14 +20,17 @@ import (
 
 const group = "apps"
 
-// New returns the installer.
-func New() installers.APIInstaller {
+// Config has no settings yet.
+type Config struct{}
+
+// New returns the installer of deployment configs, with their rollouts and rollbacks.
+func New(Config) installers.APIInstaller {
 	return installers.APIInstallFunc(install)
 }
 
 func install(_ context.Context, c *installers.Container) ([]string, error) {
 	a := actions{c.Client}
-	stored := configs().Stored(kit.Hooks[config]{Default: setDefaults, Validate: validate})
+	stored := configs().Stored(kit.Hooks[deploymentConfig]{Default: setDefaults, Validate: validate})
 	stored.Conventions.StatusOnUpdate = true
 	stored.Versions[0].Status = true
 	stored.Versions[0].Scale = &installers.Scale{SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.replicas", LabelSelectorPath: ".spec.selector"}
@@ -35,7 +39,7 @@ func install(_ context.Context, c *installers.Container) ([]string, error) {
 		rollbacks().Subresource("rollback", installers.Storage{Create: kit.Write(a.rollBack), DryRun: true}),
 		{Name: "log", Storage: installers.Storage{Connect: http.HandlerFunc(serveLog)}},
 	}
-	generated := kit.Kind[config]{Group: group, Name: "DeploymentConfig", Plural: "generatedeploymentconfigs", Namespaced: true, Columns: configs().Columns}.
+	generated := kit.Kind[deploymentConfig]{Group: group, Name: "DeploymentConfig", Plural: "generatedeploymentconfigs", Namespaced: true, Columns: configs().Columns}.
 		Virtual(installers.Storage{Get: kit.Get(a.generate)})
 	generated.Singular = "generatedeploymentconfig"
 	byController := rollbacks().Virtual(installers.Storage{Create: kit.Write(a.rollBackTo), DryRun: true})
@@ -54,8 +58,8 @@ func install(_ context.Context, c *installers.Container) ([]string, error) {
 	return kit.Add(c, stored, generated, byController)
 }
 
-func configs() kit.Kind[config] {
-	return kit.Kind[config]{
+func configs() kit.Kind[deploymentConfig] {
+	return kit.Kind[deploymentConfig]{
 		Group: group, Name: "DeploymentConfig", ShortNames: []string{"dc"}, Categories: []string{"all"}, Namespaced: true,
 		Columns: []installers.Column{
 			{Name: "Revision", Type: "integer", JSONPath: ".status.latestVersion"},

@@ -19,7 +19,7 @@ import (
 // caller, so that none of them is a way around RBAC.
 type actions struct{ client *installers.Client }
 
-func (a actions) read(ctx context.Context, namespace, name string) (*config, error) {
+func (a actions) read(ctx context.Context, namespace, name string) (*deploymentConfig, error) {
 	return configs().Client(a.client.AsCaller()).In(namespace).Get(ctx, name)
 }
 
@@ -45,11 +45,11 @@ func checkName(inBody, inURL string) error {
 	return nil
 }
 
-func (a actions) instantiate(ctx context.Context, req installers.Request, ask *rolloutRequest) (*config, error) {
+func (a actions) instantiate(ctx context.Context, req installers.Request, ask *rolloutRequest) (*deploymentConfig, error) {
 	if err := checkName(ask.Config, req.Name); err != nil {
 		return nil, err
 	}
-	var c *config
+	var c *deploymentConfig
 	err := retry.OnConflict(ctx, func() (err error) {
 		if c, err = a.next(ctx, req, ask); err == nil && !req.DryRun {
 			c, err = configs().Client(a.client).Update(ctx, c)
@@ -60,7 +60,7 @@ func (a actions) instantiate(ctx context.Context, req installers.Request, ask *r
 }
 
 // next returns the config at the version that ask calls for.
-func (a actions) next(ctx context.Context, req installers.Request, ask *rolloutRequest) (*config, error) {
+func (a actions) next(ctx context.Context, req installers.Request, ask *rolloutRequest) (*deploymentConfig, error) {
 	c, err := a.read(ctx, req.Namespace, req.Name)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (a actions) next(ctx context.Context, req installers.Request, ask *rolloutR
 }
 
 // generate returns the config as it would be with every trigger's present image. It stores nothing.
-func (a actions) generate(ctx context.Context, req installers.Request) (*config, error) {
+func (a actions) generate(ctx context.Context, req installers.Request) (*deploymentConfig, error) {
 	c, err := a.read(ctx, req.Namespace, req.Name)
 	if err != nil {
 		return nil, err

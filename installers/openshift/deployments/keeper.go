@@ -92,7 +92,7 @@ func (k *keeper) sync(ctx context.Context, namespace, name string) (left time.Du
 // pass is one sync of one config. Each step writes only what has changed.
 type pass struct {
 	client  *installers.Client
-	config  *config
+	config  *deploymentConfig
 	history history
 
 	// awaited says which image the next rollout waits for.

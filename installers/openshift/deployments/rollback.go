@@ -39,7 +39,7 @@ func rollbacks() kit.Kind[rollback] {
 func fromPath() *field.Path { return field.NewPath("spec", "from", "name") }
 
 // rollBackTo is the older form, which names only a controller.
-func (a actions) rollBackTo(ctx context.Context, req installers.Request, ask *rollback) (*config, error) {
+func (a actions) rollBackTo(ctx context.Context, req installers.Request, ask *rollback) (*deploymentConfig, error) {
 	from := ask.Spec.From.Name
 	if req.Name, _ = splitRolloutName(from); req.Name == "" {
 		return nil, field.Invalid(fromPath(), from, "must name the replication controller of a version, as in web-2")
@@ -51,7 +51,7 @@ func (a actions) rollBackTo(ctx context.Context, req installers.Request, ask *ro
 	return c, err
 }
 
-func (a actions) rollBack(ctx context.Context, req installers.Request, ask *rollback) (*config, error) {
+func (a actions) rollBack(ctx context.Context, req installers.Request, ask *rollback) (*deploymentConfig, error) {
 	if err := checkName(ask.Config, req.Name); err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (a actions) rollBack(ctx context.Context, req installers.Request, ask *roll
 }
 
 // target returns the version to go back to, and the field that chose it.
-func (s *rollbackSpec) target(c *config) (version int64, path *field.Path, _ error) {
+func (s *rollbackSpec) target(c *deploymentConfig) (version int64, path *field.Path, _ error) {
 	latest := c.Status.LatestVersion
 	version, path = s.Revision, field.NewPath("spec", "revision")
 	if version == 0 && s.From.Name != "" {

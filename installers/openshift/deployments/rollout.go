@@ -61,7 +61,7 @@ func splitRolloutName(name string) (config string, version int64) {
 }
 
 // newRollout records c's latest version, with no replicas yet.
-func newRollout(c *config) (*rollout, error) {
+func newRollout(c *deploymentConfig) (*rollout, error) {
 	recorded := *c
 	recorded.ManagedFields, recorded.Status.Conditions = nil, nil
 	recorded.Annotations = maps.Clone(c.Annotations)
@@ -97,12 +97,12 @@ func newRollout(c *config) (*rollout, error) {
 
 // config returns the config as it was when r was made. Whoever may write r can
 // have changed that text, so it is read as warily as a request.
-func (r *rollout) config() (*config, error) {
+func (r *rollout) config() (*deploymentConfig, error) {
 	var recorded unstructured.Unstructured
 	if err := recorded.UnmarshalJSON([]byte(r.Annotations[encodedAnnotation])); err != nil {
 		return nil, fmt.Errorf("%s holds no deployment config in its annotation %s", r.Name, encodedAnnotation)
 	}
-	c, err := installers.DecodeAs[config](&recorded)
+	c, err := installers.DecodeAs[deploymentConfig](&recorded)
 	if err != nil {
 		return nil, fmt.Errorf("read the deployment config in %s: %w", r.Name, err)
 	}
@@ -153,7 +153,7 @@ func (r *rollout) conclude(latestVersion int64, now time.Time) (left time.Durati
 }
 
 // needsExecutor reports whether a rollout of c is more than a change of replicas.
-func (c *config) needsExecutor() bool {
+func (c *deploymentConfig) needsExecutor() bool {
 	for range c.Spec.Strategy.hooks() {
 		return true
 	}
@@ -165,7 +165,7 @@ type history []*rollout
 
 // historyOf goes by owner, since the server's rights must not lend themselves to
 // a config that merely shares the name and the label of someone's controller.
-func historyOf(ctx context.Context, client *installers.Client, c *config) (h history, _ error) {
+func historyOf(ctx context.Context, client *installers.Client, c *deploymentConfig) (h history, _ error) {
 	for r, err := range rollouts(client, c.Namespace).MatchingLabels(configLabel + "=" + c.Name).List(ctx) {
 		if err != nil {
 			return nil, fmt.Errorf("list the rollouts of %s: %w", c.Name, err)

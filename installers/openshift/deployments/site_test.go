@@ -44,7 +44,7 @@ type site struct {
 func start(t *testing.T) site {
 	t.Helper()
 	t.Parallel()
-	s := kittest.Start(t, New(), workloads.New(), images.New(images.Config{}))
+	s := kittest.Start(t, New(Config{}), workloads.New(workloads.Config{}), images.New(images.Config{}))
 	s.Project(t, "shop", "alice")
 	return site{s, t, s.As("alice")}
 }
@@ -63,9 +63,9 @@ func (s site) json(text string) json.RawMessage {
 	return data
 }
 
-func (s site) post(c *installers.Client, path, body string) (*config, error) {
+func (s site) post(c *installers.Client, path, body string) (*deploymentConfig, error) {
 	s.t.Helper()
-	reply := &config{}
+	reply := &deploymentConfig{}
 	return reply, c.Call(s.t.Context(), http.MethodPost, root+path, s.typed(path, body), reply)
 }
 
@@ -82,7 +82,7 @@ func (s site) typed(path, body string) json.RawMessage {
 }
 
 // try creates a config whose spec is the usual one, with merge patches applied.
-func (s site) try(name string, patches ...string) (*config, error) {
+func (s site) try(name string, patches ...string) (*deploymentConfig, error) {
 	s.t.Helper()
 	spec := s.json(`{replicas: 2, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "app:1"}]}}}`)
 	for _, patch := range patches {
@@ -93,18 +93,18 @@ func (s site) try(name string, patches ...string) (*config, error) {
 	return s.post(s.alice, "deploymentconfigs", `{metadata: {name: `+name+`}, status: {latestVersion: 1}, spec: `+string(spec)+`}`)
 }
 
-func (s site) create(patches ...string) *config {
+func (s site) create(patches ...string) *deploymentConfig {
 	s.t.Helper()
 	c, err := s.try("web", patches...)
 	s.check(err)
 	return c
 }
 
-func (s site) configs() installers.ResourceClient[config] {
+func (s site) configs() installers.ResourceClient[deploymentConfig] {
 	return configs().Client(s.alice).In("shop")
 }
 
-func (s site) patch(text string) *config {
+func (s site) patch(text string) *deploymentConfig {
 	s.t.Helper()
 	c, err := s.configs().Patch(s.t.Context(), "web", types.StrategicMergePatchType, s.json(text))
 	s.check(err)
@@ -134,7 +134,7 @@ func (s site) tag(namespace, image string) {
 
 // await waits until web's status is current, with a reason for its progress, and
 // its rollouts are as given, each as in "1 Complete app:1 x2".
-func (s site) await(reason string, want ...string) (c *config) {
+func (s site) await(reason string, want ...string) (c *deploymentConfig) {
 	s.t.Helper()
 	coretest.Eventually(s.t, func() (err error) {
 		if c, err = s.configs().Get(s.t.Context(), "web"); err != nil {
@@ -157,7 +157,7 @@ func (s site) await(reason string, want ...string) (c *config) {
 	return c
 }
 
-func conditionOf(c *config, conditionType string) condition {
+func conditionOf(c *deploymentConfig, conditionType string) condition {
 	for _, found := range c.Status.Conditions {
 		if found.Type == conditionType {
 			return found

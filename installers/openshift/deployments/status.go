@@ -49,7 +49,7 @@ func (p *pass) report(ctx context.Context) error {
 	return err
 }
 
-func availability(c *config, available int32) condition {
+func availability(c *deploymentConfig, available int32) condition {
 	needed := int(c.Spec.Replicas)
 	if s := &c.Spec.Strategy; s.Type == rolling && s.RollingParams != nil {
 		spare, _ := intstr.GetScaledValueFromIntOrPercent(s.RollingParams.MaxUnavailable, needed, false) // it has been validated

@@ -15,7 +15,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
 )
 
-func (c *config) imageTriggers() iter.Seq[*imageTrigger] {
+func (c *deploymentConfig) imageTriggers() iter.Seq[*imageTrigger] {
 	return func(yield func(*imageTrigger) bool) {
 		for _, t := range c.Spec.Triggers {
 			if t.Image != nil && !yield(t.Image) {
@@ -61,7 +61,7 @@ func (e unresolvedError) Error() string {
 }
 
 // resolve gives the trigger's containers the image that its tag names now.
-func (t *imageTrigger) resolve(ctx context.Context, client *installers.Client, c *config) error {
+func (t *imageTrigger) resolve(ctx context.Context, client *installers.Client, c *deploymentConfig) error {
 	image, err := imagestream.Resolve(ctx, client, c.Namespace, c.Spec.Template.Spec.ServiceAccountName, t.From)
 	switch {
 	case apierrors.IsNotFound(err) || apierrors.IsForbidden(err):
@@ -74,7 +74,7 @@ func (t *imageTrigger) resolve(ctx context.Context, client *installers.Client, c
 	return nil
 }
 
-func (c *config) resolveAll(ctx context.Context, client *installers.Client) error {
+func (c *deploymentConfig) resolveAll(ctx context.Context, client *installers.Client) error {
 	for t := range c.imageTriggers() {
 		if err := t.resolve(ctx, client, c); err != nil {
 			return err
@@ -84,17 +84,17 @@ func (c *config) resolveAll(ctx context.Context, client *installers.Client) erro
 }
 
 // holdsUp reports whether a rollout that nobody asked for must wait for the trigger's image.
-func (t *imageTrigger) holdsUp(c *config) bool {
+func (t *imageTrigger) holdsUp(c *deploymentConfig) bool {
 	return c.Status.LatestVersion == 0 && t.LastTriggeredImage == "" || t.lacksImage(c)
 }
 
-func (t *imageTrigger) lacksImage(c *config) bool {
+func (t *imageTrigger) lacksImage(c *deploymentConfig) bool {
 	return slices.ContainsFunc(t.ContainerNames, func(name string) bool { return imageOf(&c.Spec.Template, name) == "" })
 }
 
 // imageCauses names the triggers whose containers have another image than in
 // before. It passes over those that are not automatic, unless all is set.
-func (c *config) imageCauses(before *corev1.PodTemplateSpec, all bool) *details {
+func (c *deploymentConfig) imageCauses(before *corev1.PodTemplateSpec, all bool) *details {
 	var causes []cause
 	for t := range c.imageTriggers() {
 		moved := func(name string) bool { return imageOf(&c.Spec.Template, name) != imageOf(before, name) }
@@ -110,7 +110,7 @@ func (c *config) imageCauses(before *corev1.PodTemplateSpec, all bool) *details 
 
 // due returns why c's triggers ask for a new version, or nil. latest is the
 // rollout of its present version, if that has been recorded.
-func (c *config) due(latest *rollout) *details {
+func (c *deploymentConfig) due(latest *rollout) *details {
 	before := &corev1.PodTemplateSpec{}
 	if c.Status.LatestVersion > 0 {
 		if latest == nil {
@@ -134,7 +134,7 @@ func because(causeType, message string) *details {
 }
 
 // advance moves c on to its next version.
-func (c *config) advance(why *details) {
+func (c *deploymentConfig) advance(why *details) {
 	c.Status.LatestVersion++
 	c.Status.Details = why
 }

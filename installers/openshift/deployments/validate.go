@@ -19,7 +19,7 @@ import (
 // maxNameLength leaves room for a version, since NAME-VERSION is a label's value.
 const maxNameLength = validation.LabelValueMaxLength - len("-99999")
 
-func validate(ctx context.Context, c, old *config) error {
+func validate(ctx context.Context, c, old *deploymentConfig) error {
 	if writesStatus(ctx) {
 		if c.Status.LatestVersion < old.Status.LatestVersion {
 			return field.Invalid(field.NewPath("status", "latestVersion"), c.Status.LatestVersion, "cannot be lowered")
@@ -38,7 +38,7 @@ func validate(ctx context.Context, c, old *config) error {
 	return errs.ToAggregate()
 }
 
-func validateTemplate(spec *field.Path, c *config) field.ErrorList {
+func validateTemplate(spec *field.Path, c *deploymentConfig) field.ErrorList {
 	template := c.Spec.Template.DeepCopy()
 	for t := range c.imageTriggers() {
 		t.setImage(template, "to-come")
@@ -53,7 +53,7 @@ func validateTemplate(spec *field.Path, c *config) field.ErrorList {
 	return errs
 }
 
-func validateTrigger(path *field.Path, t trigger, c *config) (errs field.ErrorList) {
+func validateTrigger(path *field.Path, t trigger, c *deploymentConfig) (errs field.ErrorList) {
 	switch {
 	case t.Type != imageChange && t.Image != nil:
 		return field.ErrorList{field.Forbidden(path, "is only for the type ImageChange")}
@@ -80,7 +80,7 @@ func validateTrigger(path *field.Path, t trigger, c *config) (errs field.ErrorLi
 	return errs
 }
 
-func validateStrategy(path *field.Path, c *config) (errs field.ErrorList) {
+func validateStrategy(path *field.Path, c *deploymentConfig) (errs field.ErrorList) {
 	s := &c.Spec.Strategy
 	if s.Type == custom && s.CustomParams == nil {
 		errs = append(errs, field.Required(path.Child("customParams"), "the type Custom needs it"))

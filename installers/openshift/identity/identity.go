@@ -19,8 +19,11 @@ import (
 
 const group = "user"
 
-// New returns the installer.
-func New() installers.APIInstaller {
+// Config has no settings yet.
+type Config struct{}
+
+// New returns the installer of users, identities, their mappings and groups.
+func New(Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		api := user.NewClients(c.Client)
 		return kit.Add(c, users(api), identities(), mappings{api}.resource(), groups())

@@ -18,7 +18,7 @@ const (
 
 func TestIdentity_RefusesWhatCouldPassForAnotherName(t *testing.T) {
 	t.Parallel()
-	s := kittest.Start(t, identity.New())
+	s := kittest.Start(t, identity.New(identity.Config{}))
 	admin := s.Client()
 	for _, bad := range [][3]string{
 		{users, `{'metadata':{'name':'system:admin'}}`, "metadata.name"},
@@ -47,7 +47,7 @@ func TestIdentity_RefusesWhatCouldPassForAnotherName(t *testing.T) {
 
 func TestUser_TildeIsTheCallerAndNobodyElse(t *testing.T) {
 	t.Parallel()
-	s := kittest.Start(t, identity.New())
+	s := kittest.Start(t, identity.New(identity.Config{}))
 	kittest.Expect(t, s.Client(), "POST"+users, `{'metadata':{'name':'ann'},'fullName':'Ann Lee'}`, 201)
 
 	kittest.Expect(t, s.As("ann", "z", "a", "z"), "GET"+users+"/~", "", 200, `'fullName':'Ann Lee'`, `'groups':['a','system:authenticated','z']`)
@@ -65,7 +65,7 @@ func TestUser_TildeIsTheCallerAndNobodyElse(t *testing.T) {
 
 func TestMapping_LivesInItsTwoEnds(t *testing.T) {
 	t.Parallel()
-	admin := kittest.Start(t, identity.New()).Client()
+	admin := kittest.Start(t, identity.New(identity.Config{})).Client()
 	expect := func(request, body string, code int, fragments ...string) {
 		t.Helper()
 		kittest.Expect(t, admin, request, body, code, fragments...)

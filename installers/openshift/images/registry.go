@@ -16,6 +16,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
 // registry is the default registry's address, which may depend on Services.
@@ -96,7 +97,7 @@ func repositoryOf(address string, s *imagestream.ImageStream) string {
 func (a *area) streamChanged(ctx context.Context, namespace, name string) error {
 	stream, err := a.streams(namespace).Get(ctx, name)
 	if err != nil {
-		return unlessGone(err)
+		return kit.IgnoreNotFound(err)
 	}
 	address, err := a.registry.address(ctx, a.client)
 	if err != nil {
@@ -130,12 +131,5 @@ func (a *area) relocate(ctx context.Context, address string, s *imagestream.Imag
 		return nil
 	}
 	_, err := a.streams(s.Namespace).Patch(ctx, s.Name, types.MergePatchType, []byte("{}"))
-	return unlessGone(err)
-}
-
-func unlessGone(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return kit.IgnoreNotFound(err)
 }

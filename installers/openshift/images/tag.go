@@ -88,7 +88,7 @@ func (a *area) view(ctx context.Context, s *imagestream.ImageStream, tag string)
 	event.DockerImageReference, _ = s.PullSpec(tag) // it has one
 	var err error
 	if out.Image, err = a.imageOf(ctx, event); err != nil {
-		return out, unlessGone(err)
+		return out, kit.IgnoreNotFound(err)
 	}
 	for key, value := range out.Annotations { // oc describe shows only the image's
 		metav1.SetMetaDataAnnotation(&out.Image.ObjectMeta, key, value)

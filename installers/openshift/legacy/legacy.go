@@ -19,12 +19,15 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
-// Config turns the prefixes off.
+// Config turns the prefixes off. The zero value serves both.
 type Config struct {
-	DisableOAPI, DisableOSAPI bool
+	// DisableOAPI leaves out /oapi and all below it.
+	DisableOAPI bool
+	// DisableOSAPI leaves out /osapi and all below it.
+	DisableOSAPI bool
 }
 
-// New returns the installer. It serves whichever areas are installed beside it.
+// New returns the installer of the prefixes. They lead to whichever areas are installed beside it.
 func New(cfg Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) (lines []string, _ error) {
 		if !cfg.DisableOAPI {

@@ -44,8 +44,11 @@ type hostSubnet struct {
 	EgressCIDRs []string `json:"egressCIDRs,omitempty" doc:"The ranges that those may be drawn from."`
 }
 
-// New returns the installer.
-func New() installers.APIInstaller {
+// Config has no settings yet.
+type Config struct{}
+
+// New returns the installer of cluster networks and host subnets.
+func New(Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		return kit.Add(c,
 			clusterNetworks().Stored(kit.Hooks[clusterNetwork]{Validate: validateNetwork}),
@@ -53,25 +56,21 @@ func New() installers.APIInstaller {
 	})
 }
 
-func column(name, expression string) installers.Column {
-	return installers.Column{Name: name, Type: "string", Expression: expression}
-}
-
 func clusterNetworks() kit.Kind[clusterNetwork] {
 	return kit.Kind[clusterNetwork]{Group: "network", Name: "ClusterNetwork", Columns: []installers.Column{
-		column("Cluster Network", `has(self.clusterNetworks) ? self.clusterNetworks.map(n, n.CIDR).join(',') : self.network`),
-		column("Service Network", `self.serviceNetwork`),
-		column("Plugin Name", `self.?pluginName.orValue('')`),
+		kit.TextColumn("Cluster Network", `has(self.clusterNetworks) ? self.clusterNetworks.map(n, n.CIDR).join(',') : self.network`),
+		kit.TextColumn("Service Network", `self.serviceNetwork`),
+		kit.TextColumn("Plugin Name", `self.?pluginName.orValue('')`),
 	}}
 }
 
 func hostSubnets() kit.Kind[hostSubnet] {
 	return kit.Kind[hostSubnet]{Group: "network", Name: "HostSubnet", Columns: []installers.Column{
-		column("Host", `self.host`),
-		column("Host IP", `self.hostIP`),
-		column("Subnet", `self.subnet`),
-		column("Egress CIDRs", `self.?egressCIDRs.orValue([]).join(',')`),
-		column("Egress IPs", `self.?egressIPs.orValue([]).join(',')`),
+		kit.TextColumn("Host", `self.host`),
+		kit.TextColumn("Host IP", `self.hostIP`),
+		kit.TextColumn("Subnet", `self.subnet`),
+		kit.TextColumn("Egress CIDRs", `self.?egressCIDRs.orValue([]).join(',')`),
+		kit.TextColumn("Egress IPs", `self.?egressIPs.orValue([]).join(',')`),
 	}}
 }
 

@@ -16,7 +16,7 @@ import (
 
 func TestKinds_CheckTheirAddresses(t *testing.T) {
 	t.Parallel()
-	s := kittest.Start(t, New())
+	s := kittest.Start(t, New(Config{}))
 	for _, tc := range []struct{ kind, fields, want string }{
 		{"ClusterNetwork", `network: 10.128.0.0/14, hostsubnetlength: 9, serviceNetwork: 172.30.0.0/16, vxlanPort: 4789, mtu: 1450`, ""},
 		{"ClusterNetwork", `clusterNetworks: [{CIDR: 10.128.0.0/14, hostSubnetLength: 9}], serviceNetwork: 172.30.0.0/16`, ""},

@@ -7,35 +7,36 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/scope"
 )
 
 // authenticator reads the store for each request, so that a logout or a change of
 // groups is in force once its write has returned. It writes nothing.
 type authenticator struct {
-	*records
+	credential.Records
 	activity activity
 }
 
-func newAuthenticator(stored *records) *authenticator {
-	return &authenticator{records: stored, activity: activity{idleAt: map[types.UID]time.Time{}}}
+func newAuthenticator(stored credential.Records) *authenticator {
+	return &authenticator{Records: stored, activity: activity{idleAt: map[types.UID]time.Time{}}}
 }
 
 func (a *authenticator) authenticate(ctx context.Context, secret string) (*request.User, error) {
-	token, err := a.tokens.Get(ctx, nameOf(secret))
+	token, err := a.Tokens.Get(ctx, credential.NameOf(secret))
 	if err != nil {
-		return nil, ignoreNotFound(err)
+		return nil, kit.IgnoreNotFound(err)
 	}
-	if now := time.Now(); !inForce(&token.ObjectMeta, token.ExpiresIn, now) || !a.activity.use(token, now) {
+	if now := time.Now(); !credential.InForce(&token.ObjectMeta, token.ExpiresIn, now) || !a.activity.use(token, now) {
 		return nil, nil
 	}
 	owner, err := a.Users.Get(ctx, token.UserName)
 	if err != nil || string(owner.UID) != token.UserUID || owner.DeletionTimestamp != nil {
-		return nil, ignoreNotFound(err)
+		return nil, kit.IgnoreNotFound(err)
 	}
 	caller := &request.User{Name: owner.Name, UID: token.UserUID}
 	if caller.Extra, err = scope.Extra(token.Scopes); err != nil {
@@ -49,15 +50,8 @@ func (a *authenticator) authenticate(ctx context.Context, secret string) (*reque
 			caller.Groups = append(caller.Groups, group.Name)
 		}
 	}
-	caller.Groups = append(caller.Groups, Group)
+	caller.Groups = append(caller.Groups, GroupAuthenticated)
 	return caller, nil
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }
 
 // activity holds when each token that has an inactivity timeout will have been
@@ -68,18 +62,18 @@ type activity struct {
 }
 
 // use reports whether token may still be used, and notes that it was.
-func (a *activity) use(token *accessToken, now time.Time) bool {
+func (a *activity) use(token *credential.AccessToken, now time.Time) bool {
 	if token.InactivityTimeoutSeconds == 0 {
 		return true
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !now.Before(a.idleAt[token.UID]) {
-		if !inForce(&token.ObjectMeta, token.InactivityTimeoutSeconds, now) {
+		if !credential.InForce(&token.ObjectMeta, token.InactivityTimeoutSeconds, now) {
 			return false
 		}
 		maps.DeleteFunc(a.idleAt, func(_ types.UID, end time.Time) bool { return end.Before(now) })
 	}
-	a.idleAt[token.UID] = now.Add(seconds(token.InactivityTimeoutSeconds))
+	a.idleAt[token.UID] = now.Add(credential.Seconds(token.InactivityTimeoutSeconds))
 	return true
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
@@ -17,15 +18,15 @@ func expiry[T any](api *installers.Client, k kit.Kind[T], life func(*T) (meta *m
 	return installers.Observer{Name: k.GVK().Kind + " expiry", Resource: k.GVR(), Changed: func(ctx context.Context, _, name string) error {
 		obj, err := all.Get(ctx, name)
 		if err != nil {
-			return ignoreNotFound(err)
+			return kit.IgnoreNotFound(err)
 		}
 		meta, expiresIn := life(obj)
 		if expiresIn == 0 {
 			return nil
 		}
-		if left := time.Until(meta.CreationTimestamp.Add(seconds(expiresIn))); left > 0 {
-			return installers.ObserveAgain(min(left, seconds(expiresIn))) // the clock may be far behind
+		if left := time.Until(meta.CreationTimestamp.Add(credential.Seconds(expiresIn))); left > 0 {
+			return installers.ObserveAgain(min(left, credential.Seconds(expiresIn))) // the clock may be far behind
 		}
-		return ignoreNotFound(all.Delete(ctx, name))
+		return kit.IgnoreNotFound(all.Delete(ctx, name))
 	}}
 }

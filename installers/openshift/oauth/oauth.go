@@ -1,6 +1,8 @@
-// Package oauth lets users log in with a name and a password, and then accepts
-// their tokens. New serves oauth.openshift.io and checks tokens; Login serves the
-// routes that hand them out. Both need the identity area.
+// Package oauth serves oauth.openshift.io: tokens, codes, clients and consents. It
+// makes the server accept those tokens, and deletes them when their time is up.
+//
+// It needs the identity area, whose users the tokens belong to. The login area
+// hands them out; without that, only an administrator can create one.
 package oauth
 
 import (
@@ -13,39 +15,43 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
-// What a plugin that holds New must be granted, for its authenticator.
+// A plugin that holds this area must be granted an authenticator for these two.
 const (
-	// TokenPrefix starts every token.
-	TokenPrefix = "sha256~"
-	// Group is a group of everyone who shows a token.
-	Group = "system:authenticated:oauth"
+	// TokenPrefix, which is "sha256~", starts every token.
+	TokenPrefix = credential.Prefix
+	// GroupAuthenticated, which is "system:authenticated:oauth", has everyone who shows one.
+	GroupAuthenticated = credential.Group
 )
 
+// Config has no settings yet.
+type Config struct{}
+
 // New returns the installer of the OAuth kinds, and of the authenticator for tokens.
-func New() installers.APIInstaller {
+func New(Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		c.Authenticators = append(c.Authenticators, installers.Authenticator{
-			TokenPrefix: TokenPrefix, Authenticate: newAuthenticator(newRecords(c.Client)).authenticate,
+			TokenPrefix: TokenPrefix, Authenticate: newAuthenticator(credential.NewRecords(c.Client)).authenticate,
 		})
 		c.Admission = append(c.Admission, installers.Admission{
 			Name:      "own-token",
-			Resources: []schema.GroupResource{accessTokens().GVR().GroupResource()},
+			Resources: []schema.GroupResource{credential.AccessTokens().GVR().GroupResource()},
 			Validate:  func(ctx context.Context, change *installers.Change) error { return admitDeletion(ctx, c, change) },
 		})
 		c.Observers = append(c.Observers,
-			expiry(c.Client, accessTokens(), func(t *accessToken) (*metav1.ObjectMeta, int32) { return &t.ObjectMeta, t.ExpiresIn }),
-			expiry(c.Client, authorizeTokens(), func(t *authorizeToken) (*metav1.ObjectMeta, int32) { return &t.ObjectMeta, t.ExpiresIn }))
+			expiry(c.Client, credential.AccessTokens(), func(t *credential.AccessToken) (*metav1.ObjectMeta, int32) { return &t.ObjectMeta, t.ExpiresIn }),
+			expiry(c.Client, credential.AuthorizeTokens(), func(t *credential.AuthorizeToken) (*metav1.ObjectMeta, int32) { return &t.ObjectMeta, t.ExpiresIn }))
 
-		withSecrets := clients().Stored(kit.Hooks[client]{Validate: validateClient})
+		withSecrets := credential.Clients().Stored(kit.Hooks[credential.Client]{Validate: validateClient})
 		withSecrets.Encrypted = true
 		return kit.Add(c,
-			accessTokens().Stored(kit.Hooks[accessToken]{Validate: validateAccessToken}),
-			authorizeTokens().Stored(kit.Hooks[authorizeToken]{Validate: validateAuthorizeToken}),
+			credential.AccessTokens().Stored(kit.Hooks[credential.AccessToken]{Validate: validateAccessToken}),
+			credential.AuthorizeTokens().Stored(kit.Hooks[credential.AuthorizeToken]{Validate: validateAuthorizeToken}),
 			withSecrets,
-			clientAuthorizations().Stored(kit.Hooks[clientAuthorization]{Default: nameAuthorization, Validate: validateAuthorization}))
+			credential.ClientAuthorizations().Stored(kit.Hooks[credential.ClientAuthorization]{Default: nameAuthorization, Validate: validateAuthorization}))
 	})
 }
 

@@ -9,12 +9,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/scope"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/user"
 )
 
-func validateAccessToken(_ context.Context, token, old *accessToken) error {
-	errs := validateToken(token.Name, &token.grant, token.RedirectURI)
+func validateAccessToken(_ context.Context, token, old *credential.AccessToken) error {
+	errs := validateToken(token.Name, &token.Grant, token.RedirectURI)
 	if old != nil {
 		was := *old
 		was.ObjectMeta, was.InactivityTimeoutSeconds = token.ObjectMeta, token.InactivityTimeoutSeconds
@@ -25,9 +26,9 @@ func validateAccessToken(_ context.Context, token, old *accessToken) error {
 	return errs.ToAggregate()
 }
 
-func validateAuthorizeToken(_ context.Context, code, old *authorizeToken) error {
-	errs := validateToken(code.Name, &code.grant, code.RedirectURI)
-	if err := validateChallenge(code.CodeChallenge, code.CodeChallengeMethod); err != nil {
+func validateAuthorizeToken(_ context.Context, code, old *credential.AuthorizeToken) error {
+	errs := validateToken(code.Name, &code.Grant, code.RedirectURI)
+	if err := credential.ValidateChallenge(code.CodeChallenge, code.CodeChallengeMethod); err != nil {
 		errs = append(errs, err)
 	}
 	if old != nil {
@@ -39,27 +40,16 @@ func validateAuthorizeToken(_ context.Context, code, old *authorizeToken) error 
 	return errs.ToAggregate()
 }
 
-func validateToken(name string, g *grant, redirectURI string) field.ErrorList {
-	errs := g.validate()
-	if !strings.HasPrefix(name, TokenPrefix) || len(name) < 32 {
+func validateToken(name string, g *credential.Grant, redirectURI string) field.ErrorList {
+	errs := validateGrant(g)
+	if !strings.HasPrefix(name, credential.Prefix) || len(name) < 32 {
 		errs = append(errs, field.Invalid(field.NewPath("metadata", "name"), field.OmitValueType{},
-			"must be "+TokenPrefix+" and the token's SHA-256 in base64url, at least 32 characters in all"))
+			"must be "+credential.Prefix+" and the token's SHA-256 in base64url, at least 32 characters in all"))
 	}
 	return append(errs, validateRedirectURI(field.NewPath("redirectURI"), redirectURI)...)
 }
 
-func validateChallenge(challenge, method string) *field.Error {
-	switch {
-	case challenge == "" && method == "":
-	case !isPKCE(challenge):
-		return field.Invalid(field.NewPath("codeChallenge"), field.OmitValueType{}, "must be 43 to 128 letters, digits and ._~-")
-	case method != "plain" && method != "S256":
-		return field.NotSupported(field.NewPath("codeChallengeMethod"), method, []string{"plain", "S256"})
-	}
-	return nil
-}
-
-func (g *grant) validate() (errs field.ErrorList) {
+func validateGrant(g *credential.Grant) (errs field.ErrorList) {
 	if g.ClientName == "" {
 		errs = append(errs, field.Required(field.NewPath("clientName"), ""))
 	}
@@ -96,7 +86,7 @@ func validateRedirectURI(path *field.Path, uri string) field.ErrorList {
 	return field.ErrorList{field.Invalid(path, uri, fault)}
 }
 
-func validateClient(_ context.Context, c, _ *client) error {
+func validateClient(_ context.Context, c, _ *credential.Client) error {
 	var errs field.ErrorList
 	for i, uri := range c.RedirectURIs {
 		errs = append(errs, validateRedirectURI(field.NewPath("redirectURIs").Index(i), uri)...)
@@ -117,18 +107,16 @@ func validateClient(_ context.Context, c, _ *client) error {
 	return errs.ToAggregate()
 }
 
-func (g *grant) authorizationName() string { return g.UserName + ":" + g.ClientName }
-
-func nameAuthorization(_ context.Context, a, old *clientAuthorization) error {
+func nameAuthorization(_ context.Context, a, old *credential.ClientAuthorization) error {
 	if old == nil {
-		a.Name = a.authorizationName()
+		a.Name = a.AuthorizationName()
 	}
 	return nil
 }
 
-func validateAuthorization(_ context.Context, a, _ *clientAuthorization) error {
-	errs := a.validate()
-	if a.Name != a.authorizationName() {
+func validateAuthorization(_ context.Context, a, _ *credential.ClientAuthorization) error {
+	errs := validateGrant(&a.Grant)
+	if a.Name != a.AuthorizationName() {
 		errs = append(errs, field.Invalid(field.NewPath("metadata", "name"), a.Name, "must be userName:clientName, so those cannot change"))
 	}
 	return errs.ToAggregate()

@@ -25,7 +25,7 @@ const (
 func start(t *testing.T, cfg Config) kittest.Server {
 	t.Helper()
 	t.Parallel()
-	return kittest.Start(t, New(cfg), templates.New())
+	return kittest.Start(t, New(cfg), templates.New(templates.Config{}))
 }
 
 // list returns the names of the projects that a client sees, and the list's version.

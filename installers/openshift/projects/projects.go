@@ -1,5 +1,8 @@
 // Package projects serves project.openshift.io: namespaces as each user sees them,
 // and the requests by which users make their own.
+//
+// The bootstrap area lets users make those requests, and a Config.RequestTemplate
+// needs the templates area.
 package projects
 
 import (
@@ -13,7 +16,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 )
 
-// Config adjusts project requests.
+// Config adjusts project requests. The zero value works.
 type Config struct {
 	// RequestTemplate is the NAMESPACE/NAME of the Template that a requested project
 	// is made from, with the installer's own rights. By default the project holds one
@@ -23,7 +26,7 @@ type Config struct {
 	RequestMessage string
 }
 
-// Validate reports a RequestTemplate that can name no template.
+// Validate reports a setting that New's installer would refuse.
 func (cfg Config) Validate() error {
 	namespace, name, _ := strings.Cut(cfg.RequestTemplate, "/")
 	if cfg.RequestTemplate != "" && len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
@@ -32,7 +35,7 @@ func (cfg Config) Validate() error {
 	return nil
 }
 
-// New returns the installer. A RequestTemplate needs the templates area.
+// New returns the installer of projects and project requests.
 func New(cfg Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		if err := cfg.Validate(); err != nil {

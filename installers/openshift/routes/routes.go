@@ -21,35 +21,41 @@ const DefaultSubdomain = "router.default.svc.cluster.local"
 // generatedHost marks a route whose host was allocated.
 const generatedHost = "openshift.io/host.generated"
 
-// Config says which host a route gets if it asks for none.
+// Config says which host a route gets if it asks for none. The zero value works.
 type Config struct {
 	// Subdomain follows NAME-NAMESPACE in the host.
 	Subdomain string
 	// Allocate, if set, chooses the host instead. It runs several times for one
 	// route, and in dry runs, so it must give the same answer each time. An
 	// error refuses the route.
-	Allocate func(ctx context.Context, namespace, name string) (host string, err error) `json:"-"`
+	Allocate func(context.Context, HostRequest) (host string, err error) `json:"-"`
 }
 
-// Validate returns what would keep the installer from starting.
-func (c Config) Validate() error {
-	if c.Subdomain != "" && c.Allocate != nil {
+// HostRequest names the route that Config.Allocate is to find a host for.
+type HostRequest struct {
+	Namespace string
+	Name      string
+}
+
+// Validate reports a setting that New's installer would refuse.
+func (cfg Config) Validate() error {
+	if cfg.Subdomain != "" && cfg.Allocate != nil {
 		return errors.New("a subdomain has no effect beside an allocator; set only one")
 	}
-	if reasons := isHost(cmp.Or(c.Subdomain, DefaultSubdomain)); len(reasons) > 0 {
-		return fmt.Errorf("%q is no DNS name, such as apps.example.com: %s", c.Subdomain, reasons[0])
+	if reasons := isHost(cmp.Or(cfg.Subdomain, DefaultSubdomain)); len(reasons) > 0 {
+		return fmt.Errorf("%q is no DNS name, such as apps.example.com: %s", cfg.Subdomain, reasons[0])
 	}
 	return nil
 }
 
-func (c Config) allocate(ctx context.Context, r *route) (string, error) {
-	if c.Allocate != nil {
-		return c.Allocate(ctx, r.Namespace, r.Name)
+func (cfg Config) allocate(ctx context.Context, r *route) (string, error) {
+	if cfg.Allocate != nil {
+		return cfg.Allocate(ctx, HostRequest{Namespace: r.Namespace, Name: r.Name})
 	}
-	return strings.ReplaceAll(r.Name, ".", "-") + "-" + r.Namespace + "." + cmp.Or(c.Subdomain, DefaultSubdomain), nil
+	return strings.ReplaceAll(r.Name, ".", "-") + "-" + r.Namespace + "." + cmp.Or(cfg.Subdomain, DefaultSubdomain), nil
 }
 
-// New returns the installer.
+// New returns the installer of routes.
 func New(cfg Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		if err := cfg.Validate(); err != nil {
@@ -65,16 +71,13 @@ func New(cfg Config) installers.APIInstaller {
 }
 
 func kind() kit.Kind[route] {
-	text := func(name, expression string) installers.Column {
-		return installers.Column{Name: name, Type: "string", Expression: expression}
-	}
 	return kit.Kind[route]{Group: "route", Name: "Route", Namespaced: true, Categories: []string{"all"}, Columns: []installers.Column{
-		text("Host/Port", `self.spec.?host.or(self.?status.ingress[0].host).orValue('')`),
-		text("Path", `self.spec.?path.orValue('')`),
-		text("Services", servicesCell),
-		text("Port", `self.spec.?port.targetPort.orValue('<all>')`),
-		text("Termination", `[?self.spec.?tls.termination, ?self.spec.?tls.insecureEdgeTerminationPolicy].join('/')`),
-		text("Wildcard", `self.spec.wildcardPolicy`),
+		kit.TextColumn("Host/Port", `self.spec.?host.or(self.?status.ingress[0].host).orValue('')`),
+		kit.TextColumn("Path", `self.spec.?path.orValue('')`),
+		kit.TextColumn("Services", servicesCell),
+		kit.TextColumn("Port", `self.spec.?port.targetPort.orValue('<all>')`),
+		kit.TextColumn("Termination", `[?self.spec.?tls.termination, ?self.spec.?tls.insecureEdgeTerminationPolicy].join('/')`),
+		kit.TextColumn("Wildcard", `self.spec.wildcardPolicy`),
 	}}
 }
 

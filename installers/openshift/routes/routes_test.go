@@ -109,11 +109,11 @@ func TestRoute_GetsAHostAndKeepsIt(t *testing.T) {
 
 func TestRoute_TakesItsHostFromAnAllocator(t *testing.T) {
 	t.Parallel()
-	s := start(t, Config{Allocate: func(_ context.Context, namespace, name string) (string, error) {
-		if name == "admin" {
+	s := start(t, Config{Allocate: func(_ context.Context, r HostRequest) (string, error) {
+		if r.Name == "admin" {
 			return "", errors.New("that name is reserved")
 		}
-		return name + "." + namespace + ".local", nil
+		return r.Name + "." + r.Namespace + ".local", nil
 	}})
 	if r, err := create(t, s.As("alice"), "web", ""); err != nil || r.Spec.Host != "web.shop.local" {
 		t.Errorf("Create = %+v, %v; want the host web.shop.local", r, err)
@@ -125,7 +125,7 @@ func TestRoute_TakesItsHostFromAnAllocator(t *testing.T) {
 
 func TestNew_RefusesABadConfig(t *testing.T) {
 	t.Parallel()
-	allocate := func(context.Context, string, string) (string, error) { return "a", nil }
+	allocate := func(context.Context, HostRequest) (string, error) { return "a", nil }
 	for _, cfg := range []Config{{Subdomain: "*.example.com"}, {Subdomain: strings.Repeat("a", 64)}, {Subdomain: "example.com", Allocate: allocate}} {
 		if _, err := New(cfg).InstallAPI(t.Context(), &installers.Container{}); err == nil {
 			t.Errorf("the subdomain %q is accepted", cfg.Subdomain)

@@ -12,8 +12,11 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/template"
 )
 
+// Config has no settings yet.
+type Config struct{}
+
 // New returns the installer of templates and processedtemplates.
-func New() installers.APIInstaller {
+func New(Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		stored := kit.Kind[template.Template]{Group: "template", Namespaced: true, Columns: columns()}
 		processed := kit.Kind[template.Template]{Group: "template", Namespaced: true, Plural: "processedtemplates", NameRule: installers.PathSegment}.

@@ -43,7 +43,7 @@ func parse(t *testing.T, text string) *template.Template {
 }
 
 func TestTemplates_AreStoredAndProcessed(t *testing.T) {
-	s, ctx := kittest.Start(t, New()), t.Context()
+	s, ctx := kittest.Start(t, New(Config{})), t.Context()
 	s.Project(t, "shop", "alice")
 	client := func(user, plural string) installers.ResourceClient[template.Template] {
 		return installers.ClientFor[template.Template](s.As(user), template.APIVersion, plural).In("shop")

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/installers"
@@ -48,10 +50,29 @@ func (k Kind[T]) GVR() schema.GroupVersionResource {
 	return gvk.GroupVersion().WithResource(cmp.Or(k.Plural, strings.ToLower(gvk.Kind)+"s"))
 }
 
+// TypeMeta returns what an object of the kind starts with.
+func (k Kind[T]) TypeMeta() metav1.TypeMeta {
+	apiVersion, kind := k.GVK().ToAPIVersionAndKind()
+	return metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}
+}
+
 // Client returns a client for the objects.
 func (k Kind[T]) Client(c *installers.Client) installers.ResourceClient[T] {
 	gvr := k.GVR()
 	return installers.ClientFor[T](c, gvr.GroupVersion().String(), gvr.Resource)
+}
+
+// IgnoreNotFound returns err, or nil if that says only that an object is missing.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// TextColumn returns a column whose cells a CEL expression computes.
+func TextColumn(name, expression string) installers.Column {
+	return installers.Column{Name: name, Type: "string", Expression: expression}
 }
 
 // version leaves a mistake in T for Add to report.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -117,6 +118,11 @@ func (s Server) As(user string, groups ...string) *installers.Client {
 	return installers.NewClient(impersonator{s.Client(), user, groups})
 }
 
+// WithToken returns a client that comes over the network, with a bearer token.
+func (s Server) WithToken(token string) *installers.Client {
+	return installers.NewClient(bearer{s, token})
+}
+
 // Project creates a namespace, and gives admins the role admin in it.
 func (s Server) Project(t testing.TB, name string, admins ...string) {
 	t.Helper()
@@ -156,4 +162,16 @@ func (i impersonator) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Add("Impersonate-Group", group)
 	}
 	return i.admin.RoundTrip(req)
+}
+
+type bearer struct {
+	server Server
+	token  string
+}
+
+func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.URL.Scheme, req.URL.Host, req.Host = "https", strings.TrimPrefix(b.server.URL(), "https://"), ""
+	req.Header.Set("Authorization", "Bearer "+b.token)
+	return b.server.HTTPClient().Transport.RoundTrip(req)
 }

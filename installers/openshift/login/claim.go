@@ -1,4 +1,4 @@
-package oauth
+package login
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/user"
 )
 
@@ -15,15 +16,15 @@ const provider = "htpasswd"
 
 // claim returns the user that a name in the htpasswd file signs in as. The first
 // login writes the User and then the Identity, so the next completes one that was cut short.
-func (r *records) claim(ctx context.Context, name string) (*user.User, error) {
+func (l *login) claim(ctx context.Context, name string) (*user.User, error) {
 	const attempts = 4 // another login of the same name can win each of the two writes
 	for attempt := 1; ; attempt++ {
-		id, err := r.Identities.Get(ctx, user.IdentityName(provider, name))
+		id, err := l.Identities.Get(ctx, user.IdentityName(provider, name))
 		if apierrors.IsNotFound(err) {
-			id, err = r.enroll(ctx, name)
+			id, err = l.enroll(ctx, name)
 		}
 		if err == nil {
-			return r.userOf(ctx, id)
+			return l.userOf(ctx, id)
 		}
 		if lost := apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err); !lost || attempt == attempts {
 			return nil, err
@@ -31,33 +32,33 @@ func (r *records) claim(ctx context.Context, name string) (*user.User, error) {
 	}
 }
 
-func (r *records) enroll(ctx context.Context, name string) (*user.Identity, error) {
+func (l *login) enroll(ctx context.Context, name string) (*user.Identity, error) {
 	identity := user.IdentityName(provider, name)
-	u, err := r.Users.Get(ctx, name)
+	u, err := l.Users.Get(ctx, name)
 	switch {
 	case apierrors.IsNotFound(err):
-		u, err = r.Users.Create(ctx, &user.User{ObjectMeta: metav1.ObjectMeta{Name: name}, Identities: []string{identity}})
+		u, err = l.Users.Create(ctx, &user.User{ObjectMeta: metav1.ObjectMeta{Name: name}, Identities: []string{identity}})
 	case err != nil, slices.Contains(u.Identities, identity):
 	case len(u.Identities) == 0:
 		u.Identities = []string{identity}
-		u, err = r.Users.Update(ctx, u)
+		u, err = l.Users.Update(ctx, u)
 	default:
 		err = refuse("access_denied", "the user %q belongs to another identity; an administrator can map %q to a user", name, identity)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return r.Identities.Create(ctx, &user.Identity{
+	return l.Identities.Create(ctx, &user.Identity{
 		ProviderName: provider, ProviderUserName: name, User: corev1.ObjectReference{Name: u.Name, UID: u.UID},
 	})
 }
 
-func (r *records) userOf(ctx context.Context, id *user.Identity) (*user.User, error) {
+func (l *login) userOf(ctx context.Context, id *user.Identity) (*user.User, error) {
 	if id.User.Name != "" {
-		u, err := r.Users.Get(ctx, id.User.Name)
+		u, err := l.Users.Get(ctx, id.User.Name)
 		if err == nil && id.SignsInAs(u) && u.DeletionTimestamp == nil {
 			return u, nil
-		} else if ignoreNotFound(err) != nil {
+		} else if kit.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
 	}

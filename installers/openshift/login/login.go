@@ -1,19 +1,21 @@
-package oauth
+// Package login serves the routes at which oc login trades a name and a password for
+// a token: OAuth's authorization code flow, with PKCE. Failed attempts are limited.
+//
+// It needs the identity and oauth areas. Its callers have no token yet, so it belongs
+// among a server's unprotected installers.
+package login
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/outrigger-project/outrigger/installers"
-	"github.com/outrigger-project/outrigger/installers/openshift/oauth/internal/password"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
+	"github.com/outrigger-project/outrigger/installers/openshift/login/internal/password"
 )
 
 const (
@@ -23,14 +25,15 @@ const (
 	landingPath   = "/oauth/token/implicit"
 )
 
-// Config says who can log in.
+// Config says who can log in. With the zero value, nobody can.
 type Config struct {
 	// HTPasswdFile holds names and bcrypt hashes, and is read for each login. A
-	// bad line is logged, and keeps out its own user. Without it, nobody can log in.
+	// bad line is logged, and keeps out its own user.
 	HTPasswdFile string
 }
 
-// Validate returns an error that names the bad lines of the file, if it has any.
+// Validate reports an HTPasswdFile that cannot be read, and names its bad lines. The
+// installer starts even so, since the file can be mended while it runs.
 func (cfg Config) Validate() error {
 	if cfg.HTPasswdFile == "" {
 		return nil
@@ -38,14 +41,13 @@ func (cfg Config) Validate() error {
 	return password.Validate(cfg.HTPasswdFile)
 }
 
-// Paths returns the routes of Login, which a plugin must be granted unprotected.
+// Paths returns the area's routes. A plugin that holds it must be granted them unprotected.
 func Paths() []string { return []string{metadataPath, authorizePath, tokenPath, landingPath} }
 
-// Login returns the installer of the routes at which oc logs in. Its callers have no
-// token yet, so it belongs among a server's unprotected installers.
-func Login(cfg Config) installers.APIInstaller {
+// New returns the installer of the login routes.
+func New(cfg Config) installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
-		l := &login{records: newRecords(c.Client), log: c.Log, secretGuesses: password.NewLimiter(10, 6*time.Second)}
+		l := &login{Records: credential.NewRecords(c.Client), api: c.Client, log: c.Log, secretGuesses: password.NewLimiter(10, 6*time.Second)}
 		if cfg.HTPasswdFile != "" {
 			l.passwords = password.NewChecker(cfg.HTPasswdFile, c.Log)
 		}
@@ -63,29 +65,12 @@ func Login(cfg Config) installers.APIInstaller {
 }
 
 type login struct {
-	*records
+	credential.Records
+	api *installers.Client
 	log *slog.Logger
 	// passwords is nil if there is no file.
 	passwords     *password.Checker
 	secretGuesses *password.Limiter
-}
-
-// refusal is an error as OAuth words it.
-type refusal struct {
-	status      int
-	Code        string `json:"error"`
-	Description string `json:"error_description"`
-}
-
-func (r *refusal) Error() string { return r.Description }
-
-func refuse(code, format string, args ...any) *refusal {
-	return &refusal{status: http.StatusBadRequest, Code: code, Description: fmt.Sprintf(format, args...)}
-}
-
-func (r *refusal) withStatus(status int) *refusal {
-	r.status = status
-	return r
 }
 
 func (l *login) route(method, path string, serve func(http.ResponseWriter, *http.Request) error) installers.Route {
@@ -100,22 +85,6 @@ func (l *login) route(method, path string, serve func(http.ResponseWriter, *http
 			l.fail(w, r, err)
 		}
 	})}
-}
-
-// fail tells a stranger nothing of the server's own faults.
-func (l *login) fail(w http.ResponseWriter, r *http.Request, err error) {
-	reply, ok := errors.AsType[*refusal](err)
-	if wait, limited := errors.AsType[*password.WaitError](err); limited {
-		pause := int(math.Ceil(wait.Wait.Seconds()))
-		w.Header().Set("Retry-After", strconv.Itoa(pause))
-		reply = refuse("temporarily_unavailable", "%s; try again in %d s", wait.Cause, pause).withStatus(http.StatusTooManyRequests)
-	} else if !ok {
-		if r.Context().Err() == nil && !errors.Is(err, password.ErrUnavailable) { // that one is logged once
-			l.log.Error("a login could not be completed", "path", r.URL.Path, "error", err)
-		}
-		reply = refuse("server_error", "the server cannot log anyone in for now; its log says why").withStatus(http.StatusServiceUnavailable)
-	}
-	writeJSON(w, reply.status, reply)
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, body T) {

@@ -1,4 +1,4 @@
-package oauth
+package login
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/bootstrap"
 	"github.com/outrigger-project/outrigger/installers/openshift/identity"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit/kittest"
+	"github.com/outrigger-project/outrigger/installers/openshift/oauth"
 )
 
 func TestLogin_NeverOutrunsTheDefaultRoles(t *testing.T) {
@@ -21,7 +22,8 @@ func TestLogin_NeverOutrunsTheDefaultRoles(t *testing.T) {
 		return lines, err
 	})
 	e := env{kittest.Server{Server: coretest.StartConfig(t, core.Config{
-		Installers: []installers.APIInstaller{late, identity.New(), New()}, UnprotectedInstallers: []installers.APIInstaller{Login(passwords(t))},
+		Installers:            []installers.APIInstaller{late, identity.New(identity.Config{}), oauth.New(oauth.Config{})},
+		UnprotectedInstallers: []installers.APIInstaller{New(passwords(t))},
 	})}, t}
 	e.login("ann", "").expect(whoAmI, http.StatusOK, "'name':'ann'")
 

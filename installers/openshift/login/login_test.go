@@ -1,4 +1,4 @@
-package oauth
+package login
 
 import (
 	"net/http"
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/outrigger-project/outrigger/core/coretest"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
 )
 
 func TestLogin_GoesAsOCExpects(t *testing.T) {
@@ -30,7 +31,7 @@ func TestLogin_GoesAsOCExpects(t *testing.T) {
 	e.admin("GET"+userAPI+"users", "", 200, `'items':[]`)
 
 	code := e.code("ann", "")
-	e.admin("GET"+oauthAPI+"oauthauthorizetokens", "", 200, nameOf(code), "!"+code, `'expiresIn':300`)
+	e.admin("GET"+oauthAPI+"oauthauthorizetokens", "", 200, credential.NameOf(code), "!"+code, `'expiresIn':300`)
 	bearer{e, code}.expect(whoAmI, 401)
 	r := e.exchange(code, "client_id=", "Authorization", basic(challengingClient, ""))
 	if r.field("token_type") != "Bearer" || r.field("expires_in") != 86400.0 || r.header.Get("Cache-Control") != "no-store" {
@@ -39,7 +40,7 @@ func TestLogin_GoesAsOCExpects(t *testing.T) {
 	ann := e.bearerOf(r)
 	ann.expect(whoAmI, 200, `'name':'ann'`, `'identities':['htpasswd:ann']`, `'groups':['system:authenticated','system:authenticated:oauth']`)
 	e.admin("GET"+ann.record(), "", 200, "!"+ann.token, `'scopes':['user:full']`)
-	bearer{e, nameOf(ann.token)}.expect(whoAmI, 401)
+	bearer{e, credential.NameOf(ann.token)}.expect(whoAmI, 401)
 	e.admin("GET"+oauthAPI+"oauthclientauthorizations/ann:"+challengingClient, "", 200)
 	for resource, want := range map[string]string{
 		"oauthaccesstokens?fieldSelector=userName=ann": "Z|" + e.URL() + landingPath + "|user:full",
@@ -129,7 +130,7 @@ func TestExchange_ACodeWorksOnceAndForItsOwnerAlone(t *testing.T) {
 	e := start(t)
 	e.admin("POST"+oauthAPI+"oauthclients", `{'metadata':{'name':'other'},'grantMethod':'auto','redirectURIs':['`+landingPath+`']}`, 201)
 	for _, changes := range []string{
-		"code_verifier=", "code_verifier=" + verifier + "x", "code_verifier=" + digest(verifier), "client_id=other", "redirect_uri=https://elsewhere.example/",
+		"code_verifier=", "code_verifier=" + verifier + "x", "code_verifier=" + credential.Digest(verifier), "client_id=other", "redirect_uri=https://elsewhere.example/",
 	} {
 		code := e.code("ann", "")
 		for _, attempt := range []string{changes, ""} { // a failed attempt uses the code up too
@@ -139,14 +140,14 @@ func TestExchange_ACodeWorksOnceAndForItsOwnerAlone(t *testing.T) {
 		}
 	}
 	code := e.code("ann", "code_challenge_method=&code_challenge="+verifier)
-	for changes, want := range map[string]string{"code=" + nameOf(code): "invalid_grant", "code=": "invalid_grant", "grant_type=password": "unsupported_grant_type"} {
+	for changes, want := range map[string]string{"code=" + credential.NameOf(code): "invalid_grant", "code=": "invalid_grant", "grant_type=password": "unsupported_grant_type"} {
 		if r := e.exchange(code, changes); r.field("error") != want {
 			t.Errorf("%s gets %+v, want %s", changes, r, want)
 		}
 	}
 	// A finalizer keeps the record, so that its deletion succeeds more than once.
 	held := e.code("ann", "")
-	e.admin("PATCH"+oauthAPI+"oauthauthorizetokens/"+nameOf(held), `{'metadata':{'finalizers':['example.com/hold']}}`, 200)
+	e.admin("PATCH"+oauthAPI+"oauthauthorizetokens/"+credential.NameOf(held), `{'metadata':{'finalizers':['example.com/hold']}}`, 200)
 	for _, code := range []string{code, held} {
 		var tokens atomic.Int32
 		var all sync.WaitGroup
@@ -200,14 +201,14 @@ func TestClient_IsHeldToItsSettings(t *testing.T) {
 		t.Errorf("a verifier whose challenge was stripped gets %+v", r)
 	}
 	coretest.Eventually(t, func() error {
-		_, err := newRecords(e.Client()).clients.Get(t.Context(), challengingClient) // made at start, though nobody asked
+		_, err := credential.NewRecords(e.Client()).OAuthClients.Get(t.Context(), challengingClient) // made at start, though nobody asked
 		return err
 	})
 }
 
 func (e env) uidOf(name string) string {
 	e.t.Helper()
-	u, err := newRecords(e.Client()).Users.Get(e.t.Context(), name)
+	u, err := credential.NewRecords(e.Client()).Users.Get(e.t.Context(), name)
 	if err != nil {
 		e.t.Fatal(err)
 	}
@@ -235,7 +236,7 @@ func TestClaim_NeverTakesAnothersUser(t *testing.T) {
 	var all sync.WaitGroup
 	for range 4 {
 		all.Go(func() {
-			if _, err := newRecords(e.Client()).claim(t.Context(), "eve"); err != nil {
+			if _, err := (&login{Records: credential.NewRecords(e.Client())}).claim(t.Context(), "eve"); err != nil {
 				t.Errorf("one of several first logins: %v", err)
 			}
 		})
@@ -243,4 +244,13 @@ func TestClaim_NeverTakesAnothersUser(t *testing.T) {
 	all.Wait()
 	e.admin("DELETE"+userAPI+"users/eve", "", 200)
 	denied("eve", "mapped to no user")
+}
+
+func TestLogin_GivesATokenTheScopesThatItAskedFor(t *testing.T) {
+	e := start(t)
+	e.Project(t, "one", "ann")
+	viewer := e.login("ann", "scope=user:info+role:view:one")
+	e.admin("GET"+viewer.record(), "", 200, `'scopes':['user:info','role:view:one']`)
+	viewer.expect("GET /api/v1/namespaces/one/configmaps", 200)
+	viewer.expect("GET /api/v1/namespaces/one/secrets", 403)
 }

@@ -1,4 +1,4 @@
-package oauth
+package login
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/scope"
 )
 
@@ -16,27 +18,27 @@ import (
 const challengingClient = "openshift-challenging-client"
 
 // client returns nil if there is none of that name. It creates oc's if that is missing.
-func (r *records) client(ctx context.Context, name string) (*client, error) {
+func (l *login) client(ctx context.Context, name string) (*credential.Client, error) {
 	if name == "" || len(name) > 253 || len(content.IsPathSegmentName(name)) > 0 {
 		return nil, nil
 	}
-	found, err := r.clients.Get(ctx, name)
+	found, err := l.OAuthClients.Get(ctx, name)
 	if name != challengingClient || !apierrors.IsNotFound(err) {
-		return found, ignoreNotFound(err)
+		return found, kit.IgnoreNotFound(err)
 	}
-	found, err = r.clients.Create(ctx, &client{
-		TypeMeta: typeMeta(clients()), ObjectMeta: metav1.ObjectMeta{Name: name},
+	found, err = l.OAuthClients.Create(ctx, &credential.Client{
+		TypeMeta: credential.Clients().TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: name},
 		RedirectURIs: []string{landingPath}, RespondWithChallenges: true, GrantMethod: "auto",
 	})
 	if apierrors.IsAlreadyExists(err) {
-		return r.clients.Get(ctx, name)
+		return l.OAuthClients.Get(ctx, name)
 	}
 	return found, err
 }
 
 // redirectURI returns the one of c's that r asks for, in full, or "" if there is none.
 // A client that has only one need not name it.
-func (c *client) redirectURI(r *http.Request, wanted string) string {
+func redirectURI(c *credential.Client, r *http.Request, wanted string) string {
 	for _, uri := range c.RedirectURIs {
 		if uri[0] == '/' {
 			uri = origin(r) + uri
@@ -48,24 +50,20 @@ func (c *client) redirectURI(r *http.Request, wanted string) string {
 	return ""
 }
 
-func (c *client) hasSecret(secret string) bool {
-	return sameSecret(secret, c.Secret) || slices.ContainsFunc(c.AdditionalSecrets, func(other string) bool { return sameSecret(secret, other) })
-}
-
 // checkScopes refuses the scopes that the server does not enforce, or c may not have.
-func (c *client) checkScopes(scopes []string) error {
+func checkScopes(c *credential.Client, scopes []string) error {
 	if _, err := scope.Extra(scopes); err != nil {
 		return refuse("invalid_scope", "%v", err)
 	}
 	for _, wanted := range scopes {
-		if len(c.ScopeRestrictions) > 0 && !slices.ContainsFunc(c.ScopeRestrictions, func(r scopeRestriction) bool { return r.allows(wanted) }) {
+		if len(c.ScopeRestrictions) > 0 && !slices.ContainsFunc(c.ScopeRestrictions, func(r credential.ScopeRestriction) bool { return allows(r, wanted) }) {
 			return refuse("invalid_scope", "the client's scopeRestrictions do not allow the scope %q", wanted)
 		}
 	}
 	return nil
 }
 
-func (r scopeRestriction) allows(wanted string) bool {
+func allows(r credential.ScopeRestriction, wanted string) bool {
 	has := func(list []string, name string) bool {
 		return slices.Contains(list, name) || slices.Contains(list, "*")
 	}
@@ -76,9 +74,9 @@ func (r scopeRestriction) allows(wanted string) bool {
 
 // consent records that a user lets c have g, or for a client that needs consent
 // beforehand, checks that there is such a record.
-func (r *records) consent(ctx context.Context, c *client, g grant) error {
-	given, err := r.authorizations.Get(ctx, g.authorizationName())
-	if ignoreNotFound(err) != nil {
+func (l *login) consent(ctx context.Context, c *credential.Client, g credential.Grant) error {
+	given, err := l.Authorizations.Get(ctx, g.AuthorizationName())
+	if kit.IgnoreNotFound(err) != nil {
 		return err
 	}
 	ours := given != nil && given.UserUID == g.UserUID
@@ -86,15 +84,15 @@ func (r *records) consent(ctx context.Context, c *client, g grant) error {
 	case ours && covers(given.Scopes, g.Scopes):
 		return nil
 	case c.GrantMethod != "auto":
-		return refuse("access_denied", "this client needs the OAuthClientAuthorization %q, with your UID and these scopes; ask an administrator", g.authorizationName())
+		return refuse("access_denied", "this client needs the OAuthClientAuthorization %q, with your UID and these scopes; ask an administrator", g.AuthorizationName())
 	case given == nil:
-		_, err = r.authorizations.Create(ctx, &clientAuthorization{TypeMeta: typeMeta(clientAuthorizations()), grant: g})
+		_, err = l.Authorizations.Create(ctx, &credential.ClientAuthorization{TypeMeta: credential.ClientAuthorizations().TypeMeta(), Grant: g})
 	default:
 		if all := slices.Concat(given.Scopes, g.Scopes); ours && len(all) <= maxScopes {
 			g.Scopes = slices.Compact(slices.Sorted(slices.Values(all)))
 		}
-		given.grant = g
-		_, err = r.authorizations.Update(ctx, given)
+		given.Grant = g
+		_, err = l.Authorizations.Update(ctx, given)
 	}
 	if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) {
 		return nil // another login of this user's has just recorded it

@@ -1,4 +1,4 @@
-package oauth
+package login
 
 import (
 	"cmp"
@@ -7,8 +7,9 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/scope"
-	"github.com/outrigger-project/outrigger/installers/openshift/oauth/internal/password"
+	"github.com/outrigger-project/outrigger/installers/openshift/login/internal/password"
 )
 
 const (
@@ -30,7 +31,7 @@ func (l *login) authorize(w http.ResponseWriter, r *http.Request) error {
 	} else if c == nil {
 		return refuse("unauthorized_client", "client_id names no OAuthClient")
 	}
-	target := c.redirectURI(r, query.Get("redirect_uri"))
+	target := redirectURI(c, r, query.Get("redirect_uri"))
 	back, err := url.Parse(target)
 	if target == "" || err != nil {
 		return refuse("invalid_request", "redirect_uri must be exactly one of the client's redirectURIs")
@@ -55,7 +56,7 @@ func (l *login) authorize(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (l *login) issueCode(w http.ResponseWriter, r *http.Request, c *client, target string, query url.Values) (string, error) {
+func (l *login) issueCode(w http.ResponseWriter, r *http.Request, c *credential.Client, target string, query url.Values) (string, error) {
 	code, err := requestedCode(c, query)
 	if err != nil {
 		return "", err
@@ -68,20 +69,20 @@ func (l *login) issueCode(w http.ResponseWriter, r *http.Request, c *client, tar
 	if err != nil {
 		return "", err
 	}
-	secret := newSecret()
-	code.Name, code.RedirectURI, code.UserName, code.UserUID = nameOf(secret), target, owner.Name, string(owner.UID)
-	if err := l.consent(r.Context(), c, code.grant); err != nil {
+	secret := credential.NewSecret()
+	code.Name, code.RedirectURI, code.UserName, code.UserUID = credential.NameOf(secret), target, owner.Name, string(owner.UID)
+	if err := l.consent(r.Context(), c, code.Grant); err != nil {
 		return "", err
 	}
-	_, err = l.codes.Create(r.Context(), code)
+	_, err = l.Codes.Create(r.Context(), code)
 	return secret, err
 }
 
 // requestedCode returns what a query says of the code that it asks for.
-func requestedCode(c *client, query url.Values) (*authorizeToken, error) {
-	code := &authorizeToken{
-		TypeMeta:  typeMeta(authorizeTokens()),
-		grant:     grant{ClientName: c.Name, Scopes: strings.Fields(cmp.Or(strings.TrimSpace(query.Get("scope")), scope.Full))},
+func requestedCode(c *credential.Client, query url.Values) (*credential.AuthorizeToken, error) {
+	code := &credential.AuthorizeToken{
+		TypeMeta:  credential.AuthorizeTokens().TypeMeta(),
+		Grant:     credential.Grant{ClientName: c.Name, Scopes: strings.Fields(cmp.Or(strings.TrimSpace(query.Get("scope")), scope.Full))},
 		ExpiresIn: codeSeconds, State: query.Get("state"),
 		CodeChallenge: query.Get("code_challenge"), CodeChallengeMethod: query.Get("code_challenge_method"),
 	}
@@ -93,16 +94,16 @@ func requestedCode(c *client, query url.Values) (*authorizeToken, error) {
 		return nil, refuse("unsupported_response_type", "response_type must be code")
 	case code.CodeChallenge == "" && c.Secret == "":
 		return nil, refuse("invalid_request", "a client that has no secret must send a code_challenge")
-	case validateChallenge(code.CodeChallenge, code.CodeChallengeMethod) != nil:
+	case credential.ValidateChallenge(code.CodeChallenge, code.CodeChallengeMethod) != nil:
 		return nil, refuse("invalid_request", "code_challenge must be 43 to 128 letters, digits and ._~-, and its method plain or S256")
 	case len(code.Scopes) > maxScopes:
 		return nil, refuse("invalid_scope", "ask for %d scopes at most", maxScopes)
 	}
-	return code, c.checkScopes(code.Scopes)
+	return code, checkScopes(c, code.Scopes)
 }
 
 // identify returns the name whose password r carries.
-func (l *login) identify(w http.ResponseWriter, r *http.Request, c *client) (string, error) {
+func (l *login) identify(w http.ResponseWriter, r *http.Request, c *credential.Client) (string, error) {
 	switch {
 	case l.passwords == nil:
 		return "", refuse("access_denied", "this server has no passwords; start it with --htpasswd-file, or log in with a token")

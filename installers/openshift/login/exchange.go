@@ -1,4 +1,4 @@
-package oauth
+package login
 
 import (
 	"context"
@@ -13,7 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/outrigger-project/outrigger/installers/openshift/oauth/internal/password"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/credential"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+	"github.com/outrigger-project/outrigger/installers/openshift/login/internal/password"
 )
 
 const tokenSeconds = 24 * 60 * 60
@@ -37,21 +39,21 @@ func (l *login) exchange(w http.ResponseWriter, r *http.Request) error {
 		return err
 	case code == nil || code.ClientName != c.Name:
 		return refuse("invalid_grant", "the code is unknown, used or expired; log in again")
-	case code.RedirectURI != c.redirectURI(r, form.Get("redirect_uri")):
+	case code.RedirectURI != redirectURI(c, r, form.Get("redirect_uri")):
 		return refuse("invalid_grant", "redirect_uri is not the one that the code was sent to; log in again")
-	case !code.verifiedBy(form.Get("code_verifier")):
+	case !code.VerifiedBy(form.Get("code_verifier")):
 		return refuse("invalid_grant", "code_verifier does not fit the code_challenge; log in again")
 	}
 
-	secret := newSecret()
-	token := &accessToken{
-		TypeMeta: typeMeta(accessTokens()), ObjectMeta: metav1.ObjectMeta{Name: nameOf(secret)},
-		grant: code.grant, RedirectURI: code.RedirectURI, AuthorizeToken: code.Name, ExpiresIn: tokenSeconds,
+	secret := credential.NewSecret()
+	token := &credential.AccessToken{
+		TypeMeta: credential.AccessTokens().TypeMeta(), ObjectMeta: metav1.ObjectMeta{Name: credential.NameOf(secret)},
+		Grant: code.Grant, RedirectURI: code.RedirectURI, AuthorizeToken: code.Name, ExpiresIn: tokenSeconds,
 	}
 	if c.AccessTokenMaxAgeSeconds != nil {
 		token.ExpiresIn = *c.AccessTokenMaxAgeSeconds
 	}
-	if _, err := l.tokens.Create(r.Context(), token); err != nil {
+	if _, err := l.Tokens.Create(r.Context(), token); err != nil {
 		return err
 	}
 	writeJSON(w, http.StatusOK, struct {
@@ -76,7 +78,7 @@ func readForm(r *http.Request) (url.Values, error) {
 }
 
 // provenClient returns the client whose name and secret r carries.
-func (l *login) provenClient(r *http.Request, form url.Values) (*client, error) {
+func (l *login) provenClient(r *http.Request, form url.Values) (*credential.Client, error) {
 	name, secret := form.Get("client_id"), form.Get("client_secret")
 	if basicName, basicSecret, sent := r.BasicAuth(); sent {
 		name, secret = unescape(basicName), unescape(basicSecret)
@@ -89,7 +91,7 @@ func (l *login) provenClient(r *http.Request, form url.Values) (*client, error) 
 	if err := l.secretGuesses.Charge(source); err != nil {
 		return nil, err
 	}
-	if c == nil || !c.hasSecret(secret) {
+	if c == nil || !c.HasSecret(secret) {
 		return nil, refuse("invalid_client", "the client's name or secret is wrong").withStatus(http.StatusUnauthorized)
 	}
 	l.secretGuesses.Refund(source)
@@ -106,14 +108,14 @@ func unescape(text string) string {
 
 // redeem uses a code up, and returns nil if it is not in force. The deletion is
 // conditional, so of several attempts at once, on any replica, one gets the code.
-func (r *records) redeem(ctx context.Context, secret string) (*authorizeToken, error) {
-	code, err := r.codes.Get(ctx, nameOf(secret))
-	if err != nil || !inForce(&code.ObjectMeta, code.ExpiresIn, time.Now()) {
-		return nil, ignoreNotFound(err)
+func (l *login) redeem(ctx context.Context, secret string) (*credential.AuthorizeToken, error) {
+	code, err := l.Codes.Get(ctx, credential.NameOf(secret))
+	if err != nil || !credential.InForce(&code.ObjectMeta, code.ExpiresIn, time.Now()) {
+		return nil, kit.IgnoreNotFound(err)
 	}
-	codes := authorizeTokens().GVR()
+	codes := credential.AuthorizeTokens().GVR()
 	unchanged := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &code.ResourceVersion}}
-	err = r.api.Call(ctx, http.MethodDelete, path.Join("/apis", codes.Group, codes.Version, codes.Resource, code.Name), unchanged, nil)
+	err = l.api.Call(ctx, http.MethodDelete, path.Join("/apis", codes.Group, codes.Version, codes.Resource, code.Name), unchanged, nil)
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil, nil
 	}
