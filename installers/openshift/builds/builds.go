@@ -19,6 +19,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/retry"
 )
 
 // Config holds the settings of builds. The zero value works.
@@ -37,9 +38,9 @@ func New(cfg Config) installers.APIInstaller {
 		}
 		a := &area{container: c, client: c.Client, executorTimeout: cmp.Or(cfg.ExecutorTimeout, 3*time.Minute), runs: newRuns()}
 		c.Observers = append(c.Observers,
-			installers.Observer{Name: "builds", Resource: buildKind().GVR(), Changed: a.buildChanged},
-			installers.Observer{Name: "build-configs", Resource: configKind().GVR(), Changed: a.configChanged},
-			installers.Observer{Name: "build-images", Resource: kit.Kind[imagestream.ImageStream]{Group: "image"}.GVR(), Changed: a.streamChanged},
+			installers.Observer{Name: "builds", Resource: buildKind().GVR(), Changed: retry.Observing(a.buildChanged)},
+			installers.Observer{Name: "build-configs", Resource: configKind().GVR(), Changed: retry.Observing(a.configChanged)},
+			installers.Observer{Name: "build-images", Resource: kit.Kind[imagestream.ImageStream]{Group: "image"}.GVR(), Changed: retry.Observing(a.streamChanged)},
 		)
 		c.Cleanups = append(c.Cleanups, a.saveLogs)
 		return kit.Add(c, a.configResource(), a.buildResource(), transcriptResource())

@@ -44,6 +44,15 @@ func conflict(b *build, format string, args ...any) error {
 	return retry.Final(apierrors.NewConflict(buildKind().GVR().GroupResource(), b.Name, fmt.Errorf(format, args...)))
 }
 
+// unavailableOnTrial keeps an executor from taking a trial's lock for a conflict, on
+// which it would give the build up, or wait for a change that may never come.
+func unavailableOnTrial(err error) error {
+	if retry.OnTrial(err) {
+		return apierrors.NewServiceUnavailable(err.Error())
+	}
+	return err
+}
+
 func (b *build) heldBy(ctx context.Context, name string) bool {
 	return b.Status.Executor != nil && b.Status.Executor.Name == name && b.Status.Executor.User == request.UserFrom(ctx).Name
 }
@@ -69,7 +78,7 @@ func (a *area) claim(ctx context.Context, req installers.Request, c *claim) (*bu
 		return nil, err
 	}
 	defer a.takeTurn(b.Namespace, b.configName())()
-	return a.change(ctx, req.Namespace, req.Name, func(b *build) (bool, error) {
+	b, err = a.change(ctx, req.Namespace, req.Name, func(b *build) (bool, error) {
 		switch {
 		case b.Status.Phase == phasePending && b.heldBy(ctx, c.Executor):
 			return false, nil // it has missed the reply
@@ -82,6 +91,7 @@ func (a *area) claim(ctx context.Context, req installers.Request, c *claim) (*bu
 		b.Status.enter(phasePending, "", "")
 		return true, a.checkTurn(ctx, b)
 	})
+	return b, unavailableOnTrial(err)
 }
 
 // checkTurn refuses a build that its run policy makes wait. One that is Parallel
@@ -125,7 +135,7 @@ func (a *area) report(ctx context.Context, req installers.Request, r *report) (*
 	if err == nil && b.Status.Phase.final() {
 		a.runs.forget(b.Namespace, b.Name)
 	}
-	return b, err
+	return b, unavailableOnTrial(err)
 }
 
 // accept takes in a report, and says whether b has changed. Most reports only add

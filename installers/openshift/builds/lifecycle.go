@@ -1,6 +1,7 @@
 package builds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -80,7 +81,9 @@ func (a *area) tidy(ctx context.Context, namespace, config string) error {
 	}
 	room := map[bool]int32{true: *c.Spec.SuccessfulLimit, false: *c.Spec.FailedLimit}
 	var waiting *build
+	var failure error
 	for _, b := range slices.Backward(all) {
+		var err error
 		switch complete := b.Status.Phase == phaseComplete; {
 		case b.Status.Phase.active() || b.DeletionTimestamp != nil:
 		case b.Status.Phase.final() && room[complete] > 0:
@@ -94,10 +97,7 @@ func (a *area) tidy(ctx context.Context, namespace, config string) error {
 			b.Status.cancel("The newer build " + waiting.Name + " takes its place.")
 			_, err = a.builds(namespace).Update(ctx, b)
 		}
-		// A conflict means a change, which brings us back.
-		if kit.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
-			return err
-		}
+		failure = cmp.Or(failure, kit.IgnoreNotFound(err)) // one build must not hold up the others
 	}
-	return nil
+	return failure
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/kit"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/retry"
 )
 
 const group = "apps"
@@ -47,12 +48,12 @@ func install(_ context.Context, c *installers.Container) ([]string, error) {
 
 	k := &keeper{client: c.Client}
 	c.Observers = append(c.Observers,
-		installers.Observer{Name: "deployment configs", Resource: configs().GVR(), Changed: k.configChanged},
+		installers.Observer{Name: "deployment configs", Resource: configs().GVR(), Changed: retry.Observing(k.configChanged)},
 		installers.Observer{
-			Name: "rollouts", Resource: corev1.SchemeGroupVersion.WithResource("replicationcontrollers"), LabelSelector: configLabel, Changed: k.rolloutChanged,
+			Name: "rollouts", Resource: corev1.SchemeGroupVersion.WithResource("replicationcontrollers"), LabelSelector: configLabel, Changed: retry.Observing(k.rolloutChanged),
 		},
 		installers.Observer{
-			Name: "deployment triggers", Changed: k.streamChanged,
+			Name: "deployment triggers", Changed: retry.Observing(k.streamChanged),
 			Resource: schema.GroupVersionResource{Group: imagestream.Group, Version: kit.Version, Resource: "imagestreams"},
 		})
 	return kit.Add(c, stored, generated, byController)

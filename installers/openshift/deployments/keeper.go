@@ -17,9 +17,6 @@ import (
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
 )
 
-// conflictPause is the wait after another writer has got in first.
-const conflictPause = 20 * time.Millisecond
-
 // keeper makes each config's rollouts and status follow from its spec.
 type keeper struct {
 	client *installers.Client
@@ -32,7 +29,7 @@ func (k *keeper) configChanged(ctx context.Context, namespace, name string) erro
 	if err == nil && left > 0 {
 		return installers.ObserveAgain(left)
 	}
-	return retryQuietly(err)
+	return err
 }
 
 func (k *keeper) rolloutChanged(ctx context.Context, namespace, name string) error {
@@ -57,14 +54,7 @@ func (k *keeper) streamChanged(ctx context.Context, namespace, stream string) (f
 			failure = cmp.Or(failure, err) // one config must not hold up the others
 		}
 	}
-	return retryQuietly(failure)
-}
-
-func retryQuietly(err error) error {
-	if apierrors.IsConflict(err) {
-		return installers.ObserveAgain(conflictPause)
-	}
-	return err
+	return failure
 }
 
 // sync returns how long an unfinished rollout has left, if there is one.

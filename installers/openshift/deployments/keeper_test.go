@@ -17,6 +17,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
+	"github.com/outrigger-project/outrigger/installers/openshift/internal/retry"
 )
 
 const done = "NewReplicationControllerAvailable"
@@ -204,4 +205,17 @@ func TestConfig_LeavesOthersControllersAlone(t *testing.T) {
 	if _, err := s.post(s.alice, "deploymentconfigs/web/rollback", `{}`); s.refused(err) != "spec.revision" {
 		t.Errorf("a rollback to the other controller: %v", err)
 	}
+}
+
+func TestConfig_RollsOutOnceItsTrialIsConfirmed(t *testing.T) {
+	s := start(t)
+	s.create()
+	s.await(done, "1 Complete app:1 x2")
+	confirm := s.Trial(t, `{'apiVersion':'apps.openshift.io/v1','kind':'DeploymentConfig','metadata':{'namespace':'shop','name':'web'},
+		'spec':{'template':{'spec':{'containers':[{'name':'app','image':'app:2'}]}}}}`)
+	if _, err := (&keeper{client: s.Client()}).sync(t.Context(), "shop", "web"); !retry.OnTrial(err) {
+		t.Errorf("during the trial, sync = %v, want its refusal", err)
+	}
+	confirm()
+	s.await(done, "1 Complete app:1 x0", "2 Complete app:2 x2")
 }
