@@ -112,9 +112,9 @@ func (s *supervisor) watch(ctx context.Context, req *pb.Request, send func(insta
 }
 
 func decodeEvent(reply *pb.Reply) (event installers.WatchEvent, err error) {
-	event.Type = watch.EventType(reply.Event)
+	event.Type = watch.EventType(reply.EventType)
 	if event.Type != watch.Added && event.Type != watch.Modified && event.Type != watch.Deleted || len(reply.Object) == 0 {
-		return event, fmt.Errorf("a watch event needs an object and the type ADDED, MODIFIED or DELETED, not %q", reply.Event)
+		return event, fmt.Errorf("a watch event needs an object and the type ADDED, MODIFIED or DELETED, not %q", reply.EventType)
 	}
 	event.Object, err = wire.DecodeObject(reply.Object)
 	return event, err

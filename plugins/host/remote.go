@@ -36,7 +36,7 @@ func (r remote) InstallAPI(_ context.Context, c *installers.Container) ([]string
 		}
 	}
 	c.Authenticators = append(c.Authenticators, wire.Each(r.offer.authenticators, r.authenticator)...)
-	c.PathAliases = append(c.PathAliases, wire.Each(d.Aliases, alias)...)
+	c.PathAliases = append(c.PathAliases, wire.Each(d.PathAliases, pathAlias)...)
 	if r.how != active {
 		return nil, nil
 	}
@@ -70,7 +70,7 @@ func (r remote) resource(d *pb.Resource) installers.Resource {
 		NameRule:        installers.NameRule(d.NameRule),
 		TTL:             time.Duration(d.TtlNanos),
 		Encrypted:       d.Encrypted,
-		MinRole:         installers.Role(d.Roles),
+		MinRole:         installers.Role(d.MinRole),
 		Subresources:    wire.Each(d.Subresources, r.subresource),
 		Conventions: installers.Conventions{
 			CreateOnUpdate:        conventions.GetCreateOnUpdate(),
@@ -140,7 +140,7 @@ func groupResource(d *pb.GroupResource) schema.GroupResource {
 	return schema.GroupResource{Group: d.GetGroup(), Resource: d.GetResource()}
 }
 
-func alias(d *pb.Alias) installers.PathAlias {
+func pathAlias(d *pb.PathAlias) installers.PathAlias {
 	return installers.PathAlias{Path: d.Path, Groups: wire.Each(d.Groups, func(gv *pb.GroupVersion) schema.GroupVersion {
 		return schema.GroupVersion{Group: gv.Group, Version: gv.Version}
 	})}
@@ -153,6 +153,6 @@ func (r remote) observer(d *pb.Observer) installers.Observer {
 	}
 	return installers.Observer{
 		Name: d.Name, Resource: schema.GroupVersionResource{Group: d.Group, Version: d.Version, Resource: d.Resource},
-		Namespace: d.Namespace, LabelSelector: d.Labels, Changed: when(d.Changed, changed),
+		Namespace: d.Namespace, LabelSelector: d.LabelSelector, Changed: when(d.Changed, changed),
 	}
 }

@@ -41,14 +41,14 @@ func (f *functions) describe(d *pb.Description, c *installers.Container) error {
 		d.Tasks = append(d.Tasks, &pb.Job{Name: task.Name, Run: f.job("task "+task.Name, task.Run)})
 	}
 	for _, a := range c.PathAliases {
-		d.Aliases = append(d.Aliases, &pb.Alias{Path: a.Path, Groups: wire.Each(a.Groups, func(gv schema.GroupVersion) *pb.GroupVersion {
+		d.PathAliases = append(d.PathAliases, &pb.PathAlias{Path: a.Path, Groups: wire.Each(a.Groups, func(gv schema.GroupVersion) *pb.GroupVersion {
 			return &pb.GroupVersion{Group: gv.Group, Version: gv.Version}
 		})})
 	}
 	for _, o := range c.Observers {
 		d.Observers = append(d.Observers, &pb.Observer{
 			Name: o.Name, Group: o.Resource.Group, Version: o.Resource.Version, Resource: o.Resource.Resource,
-			Namespace: o.Namespace, Labels: o.LabelSelector, Changed: f.observe("observer "+o.Name, o.Changed),
+			Namespace: o.Namespace, LabelSelector: o.LabelSelector, Changed: f.observe("observer "+o.Name, o.Changed),
 		})
 	}
 	return errors.Join(f.problems...)
@@ -71,7 +71,7 @@ func (f *functions) resource(r *installers.Resource) *pb.Resource {
 		NameRule:        string(r.NameRule),
 		TtlNanos:        int64(r.TTL),
 		Encrypted:       r.Encrypted,
-		Roles:           string(r.MinRole),
+		MinRole:         string(r.MinRole),
 		Conventions: &pb.Conventions{
 			CreateOnUpdate:        r.Conventions.CreateOnUpdate,
 			UnconditionalUpdate:   r.Conventions.UnconditionalUpdate,

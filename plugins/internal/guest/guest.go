@@ -147,7 +147,7 @@ func (s *server) Watch(req *pb.Request, stream grpc.ServerStreamingServer[pb.Rep
 			if err != nil {
 				return err
 			}
-			return send(&pb.Reply{Event: string(e.Type), Object: object})
+			return send(&pb.Reply{EventType: string(e.Type), Object: object})
 		})
 	})
 	if err != nil {

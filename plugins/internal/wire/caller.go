@@ -27,7 +27,7 @@ func EncodeCaller(info *request.Info, handle string) *pb.Caller {
 		Namespace:    Text(info.Namespace),
 		Name:         Text(info.Name),
 		Rest:         Text(info.Rest),
-		Alias:        Text(info.PathAlias),
+		PathAlias:    Text(info.PathAlias),
 		AuthorizedIn: Text(info.AuthorizedIn),
 		LongRunning:  info.LongRunning,
 	}
@@ -51,7 +51,7 @@ func DecodeCaller(c *pb.Caller) *request.Info {
 		Namespace:    c.Namespace,
 		Name:         c.Name,
 		Rest:         c.Rest,
-		PathAlias:    c.Alias,
+		PathAlias:    c.PathAlias,
 		AuthorizedIn: c.AuthorizedIn,
 		LongRunning:  c.LongRunning,
 	}

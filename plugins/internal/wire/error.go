@@ -28,7 +28,7 @@ func EncodeError(err error) *pb.Error {
 		Canceled:         errors.Is(err, context.Canceled),
 	}
 	if later, ok := errors.AsType[apierr.LaterError](err); ok {
-		e.LaterNanos = int64(later)
+		e.ObserveAgainNanos = int64(later)
 	}
 	var status apierrors.APIStatus
 	if errors.As(err, &status) {
@@ -66,8 +66,8 @@ func DecodeError(e *pb.Error) error {
 	if e.Canceled {
 		causes = append(causes, context.Canceled)
 	}
-	if e.LaterNanos > 0 {
-		causes = append(causes, apierr.LaterError(e.LaterNanos))
+	if e.ObserveAgainNanos > 0 {
+		causes = append(causes, apierr.LaterError(e.ObserveAgainNanos))
 	}
 	cause := errors.Join(causes...)
 	if e.Message == "" && cause != nil {
