@@ -170,6 +170,8 @@ func TestDescribe_NamesTheMistake(t *testing.T) {
 		"must follow a rule":                holding[string](`message:"No."`),
 		"use listKeys":                      holding[[]port](`listType:"map"`),
 		`JSON name "id"`:                    holding[[]port](`listKeys:"id"`),
+		"takes merge, replace":              holding[[]port](`patchStrategy:"merged"`),
+		`JSON name "Name"`:                  holding[[]port](`patchMergeKey:"Name"`),
 		"takes a heading":                   holding[string](`column:"A,narrow"`),
 		"it takes true":                     holding[string](`selectable:"yes"`),
 		"string or integer or boolean":      holding[[]string](`selectable:"true"`),

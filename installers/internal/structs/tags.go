@@ -71,10 +71,9 @@ func applyTag(s Schema, goType reflect.Type, t tag) (err error) {
 	case "listType", "listKeys":
 		return setListType(s, t)
 	case "patchStrategy":
-		s["x-kubernetes-patch-strategy"] = t.value
+		return setPatchStrategy(s, t.value)
 	case "patchMergeKey":
-		s["x-kubernetes-patch-merge-key"] = t.value
-		return needType(s, "array")
+		return setMergeKey(s, t.value)
 	case "json", "column", "selectable":
 	default:
 		if meant := intendedTag(t.key); meant != "" {
@@ -200,13 +199,34 @@ func setListType(s Schema, t tag) error {
 	}
 	items, _ := s["items"].(Schema)
 	keys := strings.Split(strings.ReplaceAll(t.value, " ", ""), ",")
-	for _, key := range keys {
-		if Property(items, key) == nil {
-			return fmt.Errorf("the items have no field with the JSON name %q", key)
+	s[listType], s[listKeys] = "map", keys
+	return needFields(items, keys...)
+}
+
+func needFields(items Schema, names ...string) error {
+	for _, name := range names {
+		if Property(items, name) == nil {
+			return fmt.Errorf("the items have no field with the JSON name %q", name)
 		}
 	}
-	s[listType], s[listKeys] = "map", keys
 	return nil
+}
+
+func setPatchStrategy(s Schema, text string) error {
+	if !slices.Contains([]string{"merge", "replace", "retainKeys", "merge,retainKeys", "retainKeys,merge"}, text) {
+		return errors.New(`it takes merge, replace, retainKeys or "merge,retainKeys"`)
+	}
+	s["x-kubernetes-patch-strategy"] = text
+	return nil
+}
+
+func setMergeKey(s Schema, key string) error {
+	s["x-kubernetes-patch-merge-key"] = key
+	items, _ := s["items"].(Schema)
+	if items["properties"] == nil { // free-form items may hold any key
+		return needType(s, "array")
+	}
+	return needFields(items, key)
 }
 
 // expose makes the field at path a column, or selectable.
