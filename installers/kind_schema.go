@@ -41,33 +41,34 @@ func describe(spec, status reflect.Type, stored, reconciled bool) (v Version, lo
 			structs.SetProperty(s, "conditions", structs.Conditions(), false)
 		}
 		structs.SetProperty(root, "status", s, false)
-		v.Status = stored
 	}
-	text, err := json.Marshal(root)
-	v.Schema = func() ([]byte, error) { return text, nil }
-	v.Columns = columns(d.Columns, stored, reconciled)
-	for _, path := range d.Selectable {
-		v.SelectableFields = append(v.SelectableFields, SelectableField{Name: path})
+	v, err = taggedVersion(root, &d)
+	v.Status = stored && structs.Property(root, "status") != nil
+	if reconciled {
+		v.Columns = append(v.Columns,
+			Column{Name: "Ready", Type: "string", JSONPath: readyPath + ".status", Description: "Whether the spec has been put into effect."},
+			Column{Name: "Message", Type: "string", JSONPath: readyPath + ".message", Description: "Why it is not ready.", Priority: 1})
+	}
+	if stored && len(v.Columns) > 0 {
+		v.Columns = append(v.Columns, Column{Name: "Age", Type: "date", JSONPath: ".metadata.creationTimestamp", Description: "When the object was created."})
 	}
 	return v, d.Loose, err
 }
 
-func columns(tagged []structs.Column, stored, reconciled bool) []Column {
-	var all []Column
-	for _, c := range tagged {
+// taggedVersion returns a version with the schema root, and with the columns and
+// the selectable fields that d has found in tags.
+func taggedVersion(root structs.Schema, d *structs.Description) (v Version, _ error) {
+	text, err := json.Marshal(root)
+	v.Schema = func() ([]byte, error) { return text, nil }
+	for _, c := range d.Columns {
 		column := Column{Name: c.Name, Type: c.Type, Description: c.Doc, JSONPath: "." + c.Path}
 		if c.Wide {
 			column.Priority = 1
 		}
-		all = append(all, column)
+		v.Columns = append(v.Columns, column)
 	}
-	if reconciled {
-		all = append(all,
-			Column{Name: "Ready", Type: "string", JSONPath: readyPath + ".status", Description: "Whether the spec has been put into effect."},
-			Column{Name: "Message", Type: "string", JSONPath: readyPath + ".message", Description: "Why it is not ready.", Priority: 1})
+	for _, path := range d.Selectable {
+		v.SelectableFields = append(v.SelectableFields, SelectableField{Name: path})
 	}
-	if stored && len(all) > 0 {
-		all = append(all, Column{Name: "Age", Type: "date", JSONPath: ".metadata.creationTimestamp", Description: "When the object was created."})
-	}
-	return all
+	return v, err
 }

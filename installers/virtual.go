@@ -12,6 +12,7 @@ import (
 // not store, such as a machine's network links. It serves the verbs whose
 // functions are set. Names, versions, tags and Spec's methods are as for Kind.
 type VirtualKind[Spec, Status any] struct {
+	// These are as in Kind.
 	APIVersion string
 	Name       string
 	Plural     string
@@ -35,6 +36,7 @@ type VirtualKind[Spec, Status any] struct {
 	// Create and Update return the reply. Patches come with Get and Update.
 	Create func(context.Context, Request, *Object[Spec, Status]) (*Object[Spec, Status], error)
 	Update func(context.Context, Request, *Object[Spec, Status]) (*Object[Spec, Status], error)
+	// Delete removes one object, or returns an apierrors NotFound.
 	Delete func(context.Context, Request) error
 	// DryRun says that Create, Update and Delete honour Request.DryRun. Without
 	// it, dry runs are refused.

@@ -21,11 +21,8 @@ func VersionFor[T any](name string) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	text, err := json.Marshal(root)
-	v := Version{Name: name, Format: Format{Schema: func() ([]byte, error) { return text, nil }}, Columns: columns(d.Columns, false, false)}
-	for _, path := range d.Selectable {
-		v.SelectableFields = append(v.SelectableFields, SelectableField{Name: path})
-	}
+	v, err := taggedVersion(root, &d)
+	v.Name = name
 	return v, err
 }
 
