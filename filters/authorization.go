@@ -3,13 +3,13 @@ package filters
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/forbidden"
 	"github.com/outrigger-project/outrigger/internal/standing"
 )
 
@@ -86,26 +86,10 @@ func (authorize Authorizer) Require(ctx context.Context, a Access) error {
 	if decision.Allowed && !decision.Denied {
 		return nil
 	}
-	message := a.refusal()
-	if decision.Reason != "" {
-		message += ": " + decision.Reason
-	}
-	return apierrors.NewForbidden(schema.GroupResource{Group: a.Group, Resource: a.Resource}, a.Name, errors.New(message))
-}
-
-// refusal uses Kubernetes' words, which people search for and scripts match.
-func (a Access) refusal() string {
-	if a.Resource == "" {
-		return fmt.Sprintf("User %q cannot %s path %q", a.User.Name, a.Verb, a.Path)
-	}
-	resource, scope := a.Resource, "at the cluster scope"
-	if a.Subresource != "" {
-		resource += "/" + a.Subresource
-	}
-	if a.Namespace != "" {
-		scope = fmt.Sprintf("in the namespace %q", a.Namespace)
-	}
-	return fmt.Sprintf("User %q cannot %s resource %q in API group %q %s", a.User.Name, a.Verb, resource, a.Group, scope)
+	return forbidden.Action{
+		User: a.User.Name, Verb: a.Verb, Path: a.Path,
+		Group: a.Group, Resource: a.Resource, Subresource: a.Subresource, Namespace: a.Namespace, Name: a.Name,
+	}.Refuse(decision.Reason)
 }
 
 // withUser is a handler that needs an authenticated request, and refuses others.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/timeout"
 )
 
 // ContextConfig configures Context. The zero value works.
@@ -63,7 +64,7 @@ func (c *ContextConfig) serve(w http.ResponseWriter, r *http.Request, next http.
 		out.deadline, err = deadline(info, c.Timeout)
 	}
 	if err != nil {
-		limitBody(w, r, time.Now().Add(lastWords))
+		limitBody(w, r, time.Now().Add(timeout.LastWords))
 		request.Fail(out, err)
 		return
 	}
@@ -74,7 +75,7 @@ func (c *ContextConfig) serve(w http.ResponseWriter, r *http.Request, next http.
 		ctx, cancel = context.WithDeadline(ctx, out.deadline)
 		defer cancel()
 		if r.Method == http.MethodGet || r.Method == http.MethodHead {
-			limitBody(w, r, time.Now().Add(lastWords)) // nobody reads it, yet HTTP/1 waits for it
+			limitBody(w, r, time.Now().Add(timeout.LastWords)) // nobody reads it, yet HTTP/1 waits for it
 		} else {
 			limitBody(w, r, out.deadline)
 		}
@@ -86,7 +87,7 @@ func (c *ContextConfig) serve(w http.ResponseWriter, r *http.Request, next http.
 	}
 	out.begin(http.StatusOK)
 	if out.status >= http.StatusBadRequest {
-		limitBody(w, r, time.Now().Add(lastWords)) // HTTP/1 reads the rest of a body before it replies
+		limitBody(w, r, time.Now().Add(timeout.LastWords)) // HTTP/1 reads the rest of a body before it replies
 	}
 }
 

@@ -3,7 +3,6 @@ package peers
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers/internal/relay"
 )
 
 // proxy passes a request on to a peer, which sees it as this server's. Only listed
@@ -22,14 +22,11 @@ func (k *kind) proxy(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer resp.Body.Close()
-	// What a peer says must not run as a page of this server's.
-	w.Header().Set("Content-Security-Policy", "sandbox")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
+	relay.Sandbox(w.Header())
 	copyHeaders(w.Header(), resp.Header, "Allow", "Content-Encoding", "Content-Type", "Etag", "Last-Modified", "Retry-After", "Vary", "Warning")
 	w.WriteHeader(resp.StatusCode)
-	out := flusher{w, http.NewResponseController(w)}
-	if err = out.control.Flush(); err == nil {
-		_, err = io.Copy(out, resp.Body)
+	if err = http.NewResponseController(w).Flush(); err == nil {
+		err = relay.Copy(w, resp.Body)
 	}
 	if err != nil {
 		panic(http.ErrAbortHandler) // a reply that is cut short must not look whole
@@ -80,18 +77,4 @@ func copyHeaders(to, from http.Header, names ...string) {
 			to.Add(name, value)
 		}
 	}
-}
-
-// flusher holds nothing back, since a reply may be a stream.
-type flusher struct {
-	to      io.Writer
-	control *http.ResponseController
-}
-
-func (f flusher) Write(data []byte) (int, error) {
-	n, err := f.to.Write(data)
-	if err == nil {
-		err = f.control.Flush()
-	}
-	return n, err
 }

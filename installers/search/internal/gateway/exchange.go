@@ -11,11 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/timeout"
 )
-
-// lastWords is how long a connection stays usable once its request has ended, so
-// that the client can be told why.
-const lastWords = time.Second
 
 // exchange is one request.
 type exchange struct {
@@ -58,11 +55,11 @@ func (x *exchange) run(ctx context.Context, path string, work func(*exchange, co
 	if x.r.Header.Get("Upgrade") != "" && (x.inner.Subresource != "" || x.inner.Verb == "watch") {
 		return apierrors.NewBadRequest("connections cannot be upgraded here; for exec, attach or a WebSocket, go to the member itself")
 	}
-	timeout, err := x.timeout()
+	bound, err := timeout.Of(x.inner.Query, x.RequestTimeout)
 	if err != nil {
 		return err
 	}
-	x.patience = min(x.MemberTimeout, timeout/2) // so that there is time to answer without a member
+	x.patience = min(x.MemberTimeout, bound/2) // so that there is time to answer without a member
 
 	var cancel context.CancelFunc
 	if x.inner.Verb == "watch" {
@@ -73,34 +70,18 @@ func (x *exchange) run(ctx context.Context, path string, work func(*exchange, co
 			return err
 		}
 		defer release()
-		ctx, cancel = context.WithTimeout(ctx, timeout)
+		ctx, cancel = context.WithTimeout(ctx, bound)
 		if x.r.ContentLength != 0 {
-			_ = http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(timeout)) // fails only where there is no connection
+			_ = http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(bound)) // fails only where there is no connection
 		}
 	}
 	defer cancel()
 	defer x.unblockAtEnd(ctx)()
 
 	if err = work(x, ctx); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return apierrors.NewTimeoutError(fmt.Sprintf("the request did not finish within %v: %v", timeout, err), 0)
+		return apierrors.NewTimeoutError(fmt.Sprintf("the request did not finish within %v: %v", bound, err), 0)
 	}
 	return err
-}
-
-// timeout returns the server's bound, or the client's if that is shorter.
-func (x *exchange) timeout() (time.Duration, error) {
-	text := x.inner.Query.Get("timeout")
-	if text == "" {
-		return x.RequestTimeout, nil
-	}
-	asked, err := time.ParseDuration(text)
-	if err != nil {
-		return 0, apierrors.NewBadRequest(fmt.Sprintf("invalid timeout %q in the URL; give a duration such as 30s", text))
-	}
-	if asked <= 0 {
-		return x.RequestTimeout, nil
-	}
-	return min(asked, x.RequestTimeout), nil
 }
 
 // unblockAtEnd interrupts a write to a client that does not read, once ctx has
@@ -109,7 +90,7 @@ func (x *exchange) unblockAtEnd(ctx context.Context) (stop func()) {
 	done := make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
 		defer close(done)
-		_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(lastWords)) // fails only where there is no connection
+		_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(timeout.LastWords)) // fails only where there is no connection
 	})
 	return func() {
 		if !cancel() {

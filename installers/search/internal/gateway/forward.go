@@ -17,6 +17,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers/internal/relay"
 	"github.com/outrigger-project/outrigger/installers/search/internal/site"
 	"github.com/outrigger-project/outrigger/installers/search/internal/token"
 )
@@ -47,7 +48,7 @@ func (x *exchange) forward(ctx context.Context) error {
 		return err
 	}
 	defer resp.Body.Close()
-	return x.relay(ctx, resp, source)
+	return x.relayReply(ctx, resp, source)
 }
 
 func (x *exchange) readBody() ([]byte, error) {
@@ -191,15 +192,13 @@ func (x *exchange) callFor(source site.Source) (site.Call, error) {
 	return call, nil
 }
 
-// relay sends a member's reply, marked if it is an object.
-func (x *exchange) relay(ctx context.Context, resp *http.Response, source site.Source) error {
+// relayReply sends a member's reply, marked if it is an object.
+func (x *exchange) relayReply(ctx context.Context, resp *http.Response, source site.Source) error {
 	warnings, _ := utilnet.ParseWarningHeaders(resp.Header["Warning"]) // the malformed ones are dropped
 	for _, warning := range warnings {
 		request.Warn(ctx, warning.Text)
 	}
-	// A member's page must not run with the rights of this server's own.
-	x.w.Header().Set("Content-Security-Policy", "sandbox")
-	x.w.Header().Set("X-Content-Type-Options", "nosniff")
+	relay.Sandbox(x.w.Header())
 
 	var start []byte
 	if mediaType(resp.Header) == jsonType {
@@ -213,7 +212,7 @@ func (x *exchange) relay(ctx context.Context, resp *http.Response, source site.S
 		}
 	}
 	x.begin(resp.StatusCode, resp.Header.Get("Content-Type"))
-	return x.copy(io.MultiReader(bytes.NewReader(start), resp.Body))
+	return relay.Copy(x.w, io.MultiReader(bytes.NewReader(start), resp.Body))
 }
 
 func presentAlone(s single, source site.Source) []byte {
@@ -226,20 +225,4 @@ func presentAlone(s single, source site.Source) []byte {
 		version = token.Version{source.Key: version}.String()
 	}
 	return new(presenter).present(s, theirs, source.Name, version)
-}
-
-// copy passes a stream on as it comes.
-func (x *exchange) copy(body io.Reader) error {
-	_, err := io.Copy(flusher{x}, body)
-	return err
-}
-
-type flusher struct{ *exchange }
-
-func (f flusher) Write(data []byte) (int, error) {
-	n, err := f.exchange.Write(data)
-	if err != nil {
-		return n, err
-	}
-	return n, f.flush()
 }

@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/installers/internal/relay"
 	"github.com/outrigger-project/outrigger/installers/search/internal/site"
 	"github.com/outrigger-project/outrigger/installers/search/internal/token"
 )
@@ -116,7 +117,7 @@ func (x *exchange) passReply(resp *http.Response) error {
 			return err
 		}
 	}
-	return x.copy(resp.Body)
+	return relay.Copy(x.w, resp.Body)
 }
 
 // prefix returns what the client takes for the server's URL.

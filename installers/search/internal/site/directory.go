@@ -14,12 +14,12 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/broadcast"
+	"github.com/outrigger-project/outrigger/internal/forbidden"
 )
 
 // The API that search adds.
@@ -190,14 +190,8 @@ func (d *Directory) Authorize(ctx context.Context, right authorizationv1.Resourc
 	if err != nil || review.Status.Allowed {
 		return err
 	}
-	resource, scope := right.Resource, "at the cluster scope"
-	if right.Subresource != "" {
-		resource += "/" + right.Subresource
-	}
-	if right.Namespace != "" {
-		scope = fmt.Sprintf("in the namespace %q", right.Namespace)
-	}
-	//nolint:staticcheck // these are Kubernetes' words, which scripts match
-	why := fmt.Errorf("User %q cannot %s resource %q in API group %q %s", request.UserFrom(ctx).Name, right.Verb, resource, right.Group, scope)
-	return apierrors.NewForbidden(schema.GroupResource{Group: right.Group, Resource: right.Resource}, right.Name, why)
+	return forbidden.Action{
+		User: request.UserFrom(ctx).Name, Verb: right.Verb,
+		Group: right.Group, Resource: right.Resource, Subresource: right.Subresource, Namespace: right.Namespace, Name: right.Name,
+	}.Refuse("")
 }
