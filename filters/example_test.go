@@ -41,3 +41,26 @@ func ExampleChain() {
 	// [DELETE kX3vQ9] 403
 	// [GET kX3vQ9] 404
 }
+
+// Each filter also works alone. Here a handler asks for one more right than its path takes.
+func ExampleAuthorizer_Require() {
+	authenticate := func(*http.Request) (*request.User, error) { return &request.User{Name: "ann"}, nil }
+	authorize := filters.Authorizer(func(_ context.Context, access filters.Access) (filters.Decision, error) {
+		return filters.Decision{Allowed: access.Resource != "secrets"}, nil
+	})
+	export := func(w http.ResponseWriter, r *http.Request) {
+		secrets := filters.Access{User: request.UserFrom(r.Context()), Verb: "list", Resource: "secrets"}
+		if err := authorize.Require(r.Context(), secrets); err != nil {
+			fmt.Println(err)
+			request.Fail(w, err)
+		}
+	}
+	handler := filters.Authentication(authenticate)(filters.Authorization(authorize)(http.HandlerFunc(export)))
+
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/export", nil))
+	fmt.Println(reply.Code)
+	// Output:
+	// secrets is forbidden: User "ann" cannot list resource "secrets" in API group "" at the cluster scope
+	// 403
+}

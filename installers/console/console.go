@@ -1,9 +1,6 @@
 // Package console serves the web console. It is static files and nothing else: the
 // page calls the ordinary API, with its user's own rights.
 //
-//	cfg.UnprotectedInstallers = append(cfg.UnprotectedInstallers, console.New())
-//	cfg.Console.URL = console.Path
-//
 // The files in dist are built from those in web, by make console.
 package console
 
@@ -20,7 +17,8 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 )
 
-// Path is where the console is served.
+// Path is where the console is served. As core.ConsoleConfig.URL, it has browsers
+// sent there.
 const Path = "/console/"
 
 // As strings, the files stay in the executable's own pages, and cost no heap.
@@ -42,7 +40,8 @@ var (
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// New returns the console's installer, which belongs among the unprotected ones.
+// New returns the console's installer. It belongs among core.Config's unprotected
+// ones, since a browser loads the page before it has signed in.
 func New() installers.APIInstaller {
 	return installers.APIInstallFunc(func(_ context.Context, c *installers.Container) ([]string, error) {
 		c.Routes = append(c.Routes,

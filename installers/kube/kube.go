@@ -2,6 +2,9 @@
 // Namespace, ConfigMap, Secret, ServiceAccount, Service, Endpoints,
 // EndpointSlice, ResourceQuota, Event, Lease and the RBAC kinds. They are
 // defaulted, validated and printed as in Kubernetes 1.34.
+//
+// Every server has them: core installs them, and adds what they need of the store,
+// such as the counts of a quota and the addresses of Services.
 package kube
 
 import (
@@ -12,7 +15,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 )
 
-// New returns the installer.
+// New returns the installer. It is not for core.Config, which has it already.
 func New() installers.APIInstaller {
 	return installers.APIInstallFunc(install)
 }

@@ -44,7 +44,8 @@ type Config struct {
 	NoEndpoints bool
 }
 
-// Site is the functions that the kind Peer is served from. None hands out a key.
+// Site is the functions that the kind Peer is served from. All are required, and
+// none hands out a key.
 type Site struct {
 	// Members returns all servers, this one included.
 	Members func(context.Context) []Member
@@ -60,10 +61,12 @@ type Site struct {
 type Member struct {
 	Name    string
 	Address netip.AddrPort
+	// Version is the release that it runs.
 	Version string
 	State   State
 	// Message says why it is Lost, if that is known.
-	Message   string
+	Message string
+	// InvitedBy names the member that let it join.
 	InvitedBy string
 	// Self marks this server, and Replica one of the same shared store.
 	Self, Replica bool
@@ -74,6 +77,7 @@ type State string
 
 // The states.
 const (
+	// Alive is a member that renews its lease.
 	Alive State = "Alive"
 	// Left is a member that said that it stops.
 	Left State = "Left"
@@ -81,7 +85,8 @@ const (
 	Lost State = "Lost"
 )
 
-// New returns the installer. It writes only when an object is not as it should be.
+// New returns the installer, which writes only when an object is not as it should
+// be. It is not for core.Config, which has it already.
 func New(cfg Config) installers.APIInstaller {
 	cfg.Self.Address = netip.AddrPortFrom(cfg.Self.Address.Addr().Unmap().WithZone(""), cfg.Self.Address.Port())
 	return installers.APIInstallFunc(cfg.install)

@@ -14,7 +14,8 @@ import (
 // mark. It takes UTF-8, and UTF-16 that starts with a mark. Its errors name the file.
 func Read(path string) ([]byte, error) { return textfile.Read(path) }
 
-// ReadYAML is Read for YAML or JSON. It returns YAML, or names the line of a syntax error.
+// ReadYAML is Read for a file of YAML or JSON. It returns text that a YAML decoder
+// can read, or an error that names the line on which the syntax is wrong.
 func ReadYAML(path string) ([]byte, error) {
 	text, err := Read(path)
 	if err != nil {
@@ -23,7 +24,8 @@ func ReadYAML(path string) ([]byte, error) {
 	return asYAML(text, path)
 }
 
-// ReadYAMLFrom is ReadYAML for a stream, which its errors call name.
+// ReadYAMLFrom is ReadYAML for what has no path, such as standard input. It reads r
+// to its end, and its errors call it name.
 func ReadYAMLFrom(r io.Reader, name string) ([]byte, error) {
 	text, err := textfile.ReadFrom(r, name)
 	if err != nil {
