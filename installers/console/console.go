@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/accept"
 )
 
 // Path is where the console is served. As core.ConsoleConfig.URL, it has browsers
@@ -100,7 +101,7 @@ func send(w http.ResponseWriter, r *http.Request, gzipped string) {
 	switch {
 	case strings.Contains(r.Header.Get("If-None-Match"), tag):
 		w.WriteHeader(http.StatusNotModified)
-	case acceptsGzip(r):
+	case accept.Gzip(r):
 		h.Set("Content-Encoding", "gzip")
 		h.Set("Content-Length", strconv.Itoa(len(gzipped)))
 		_, _ = io.WriteString(w, gzipped)
@@ -112,14 +113,4 @@ func send(w http.ResponseWriter, r *http.Request, gzipped string) {
 		}
 		_, _ = io.Copy(w, plain)
 	}
-}
-
-func acceptsGzip(r *http.Request) bool {
-	for offer := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
-		if coding, weight, _ := strings.Cut(strings.ReplaceAll(offer, " ", ""), ";q="); strings.EqualFold(coding, "gzip") {
-			q, err := strconv.ParseFloat(weight, 64)
-			return err != nil || q > 0
-		}
-	}
-	return false
 }

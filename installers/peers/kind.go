@@ -13,13 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 )
 
-const (
-	group      = "outrigger.io"
-	apiVersion = group + "/v1"
-	kindName   = "Peer"
-)
+const kindName = "Peer"
 
 type peer = installers.Object[struct{}, peerStatus]
 
@@ -44,13 +41,13 @@ type kind struct {
 func newKind(site *Site) *kind { return &kind{site: site, journal: newJournal(site.Members)} }
 
 func peersResource() schema.GroupResource {
-	return schema.GroupResource{Group: group, Resource: "peers"}
+	return schema.GroupResource{Group: ownapi.Group, Resource: "peers"}
 }
 
 // resource has no create: only a join file makes a peer.
 func (k *kind) resource() (installers.Resource, error) {
 	r, err := installers.VirtualKind[struct{}, peerStatus]{
-		APIVersion: apiVersion, Name: kindName, Get: k.get, Watch: k.watch, Delete: k.delete, DryRun: true,
+		APIVersion: ownapi.APIVersion, Name: kindName, Get: k.get, Watch: k.watch, Delete: k.delete, DryRun: true,
 		Subresources: []installers.Subresource{{Name: "proxy", Storage: installers.Storage{Connect: http.HandlerFunc(k.proxy)}}},
 	}.Resource()
 	if err == nil {
@@ -132,6 +129,6 @@ func (r revision) object() *peer {
 	// A site never uses a name twice, so the UID can follow from it.
 	id := sha256.Sum256([]byte(kindName + r.Name))
 	p.UID = types.UID(fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16]))
-	p.APIVersion, p.Kind, p.Name, p.ResourceVersion = apiVersion, kindName, r.Name, fmt.Sprint(r.version)
+	p.APIVersion, p.Kind, p.Name, p.ResourceVersion = ownapi.APIVersion, kindName, r.Name, fmt.Sprint(r.version)
 	return p
 }

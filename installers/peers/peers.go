@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 	"github.com/outrigger-project/outrigger/store/lease"
 )
 
@@ -106,7 +107,7 @@ func (cfg Config) install(_ context.Context, c *installers.Container) ([]string,
 		return nil, err
 	}
 	c.Resources = append(c.Resources, resource)
-	lines := []string{"Peer at /apis/" + apiVersion + "/" + resource.Plural}
+	lines := []string{"Peer at " + ownapi.Prefix + resource.Plural}
 	if !cfg.Self.Address.IsValid() {
 		return lines, nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/search/internal/site"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 // onlyPrefix, in the proxy's name, narrows the site to the member after it.
@@ -126,5 +127,5 @@ func notAllowed(format string, args ...any) error {
 }
 
 func refusal(code int32, reason metav1.StatusReason, format string, args ...any) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Reason: reason, Message: fmt.Sprintf(format, args...)}}
+	return apierr.New(code, reason, fmt.Sprintf(format, args...))
 }

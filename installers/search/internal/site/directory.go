@@ -20,6 +20,7 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/broadcast"
 	"github.com/outrigger-project/outrigger/internal/forbidden"
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 )
 
 // The API that search adds.
@@ -28,12 +29,9 @@ const (
 	APIVersion = Group + "/v1alpha1"
 )
 
-const (
-	peerAPIVersion = "outrigger.io/v1"
-	// unnamed is this server's name if the kind Peer is turned off, and that of
-	// replicas, whose versions and tokens must outlast any one of them.
-	unnamed = "local"
-)
+// unnamed is this server's name if the kind Peer is turned off, and that of
+// replicas, whose versions and tokens must outlast any one of them.
+const unnamed = "local"
 
 type peer = installers.Object[struct{}, peerStatus]
 
@@ -119,7 +117,7 @@ func (d *Directory) servers(ctx context.Context, local *installers.Client) ([]*M
 func (d *Directory) peerMember(p *peer) *Member {
 	m := &Member{Name: p.Name, Type: Peer, address: string(p.UID)}
 	m.send = func(req *http.Request) (*http.Response, error) {
-		req.URL.Path, req.URL.RawPath = "/apis/"+peerAPIVersion+"/peers/"+p.Name+"/proxy"+req.URL.Path, ""
+		req.URL.Path, req.URL.RawPath = ownapi.Prefix+"peers/"+p.Name+"/proxy"+req.URL.Path, ""
 		return d.client.RoundTrip(req)
 	}
 	switch p.Status.State {
@@ -139,7 +137,7 @@ func find(members []*Member, name string) *Member {
 }
 
 func (d *Directory) peers() installers.ResourceClient[peer] {
-	return installers.ClientFor[peer](d.client, peerAPIVersion, "peers")
+	return installers.ClientFor[peer](d.client, ownapi.APIVersion, "peers")
 }
 
 func (d *Directory) registries() installers.ResourceClient[Registry] {
@@ -163,7 +161,7 @@ func (d *Directory) Changed() <-chan struct{} { return d.changed.Next() }
 // Follow feeds Changed until ctx ends.
 func (d *Directory) Follow(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for plural, apiVersion := range map[string]string{"resourceregistries": APIVersion, "clusters": APIVersion, "peers": peerAPIVersion} {
+	for plural, apiVersion := range map[string]string{"resourceregistries": APIVersion, "clusters": APIVersion, "peers": ownapi.APIVersion} {
 		group.Go(func() error {
 			objects := installers.ClientFor[metav1.PartialObjectMetadata](d.client, apiVersion, plural)
 			err := objects.Watch(ctx, func(watch.EventType, *metav1.PartialObjectMetadata) error {
