@@ -19,7 +19,9 @@ import (
 )
 
 // Config has no settings yet.
-type Config struct{}
+type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+}
 
 // New returns the installer of all these kinds. It runs only in the server's process,
 // and not as a plugin.

@@ -12,7 +12,9 @@ import (
 )
 
 // Config has no settings yet.
-type Config struct{}
+type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+}
 
 // New returns the installer of access reviews, and of the views of RBAC.
 func New(Config) installers.APIInstaller {

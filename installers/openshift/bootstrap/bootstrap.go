@@ -24,6 +24,8 @@ const (
 
 // Config adjusts the default grants. The zero value works.
 type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// AnonymousWebhooks lets callers without credentials reach build webhooks.
 	AnonymousWebhooks bool
 }

@@ -24,6 +24,8 @@ import (
 
 // Config holds the settings of builds. The zero value works.
 type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// ExecutorTimeout ends a build whose executor has given no sign of life for
 	// that long. One is stored every third of it, so an executor must report more
 	// often than that. The default is three minutes.

@@ -22,7 +22,9 @@ import (
 const group = "apps"
 
 // Config has no settings yet.
-type Config struct{}
+type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+}
 
 // New returns the installer of deployment configs, with their rollouts and rollbacks.
 func New(Config) installers.APIInstaller {

@@ -20,7 +20,9 @@ import (
 const group = "user"
 
 // Config has no settings yet.
-type Config struct{}
+type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+}
 
 // New returns the installer of users, identities, their mappings and groups.
 func New(Config) installers.APIInstaller {

@@ -14,6 +14,8 @@ import (
 
 // Config holds the settings of images. The zero value works.
 type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// DefaultRegistry is the HOST[:PORT] of the registry that holds every stream's
 	// images. ${NAME_SERVICE_HOST} and ${NAME_SERVICE_PORT} in it stand for the
 	// address of a Service in the namespace default. If it is empty, the Service

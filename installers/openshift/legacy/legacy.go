@@ -21,6 +21,8 @@ import (
 
 // Config turns the prefixes off. The zero value serves both.
 type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// DisableOAPI leaves out /oapi and all below it.
 	DisableOAPI bool
 	// DisableOSAPI leaves out /osapi and all below it.

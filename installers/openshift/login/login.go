@@ -27,6 +27,8 @@ const (
 
 // Config says who can log in. With the zero value, nobody can.
 type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// HTPasswdFile holds names and bcrypt hashes, and is read for each login. A
 	// bad line is logged, and keeps out its own user.
 	HTPasswdFile string

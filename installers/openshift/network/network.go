@@ -45,7 +45,9 @@ type hostSubnet struct {
 }
 
 // Config has no settings yet.
-type Config struct{}
+type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+}
 
 // New returns the installer of cluster networks and host subnets.
 func New(Config) installers.APIInstaller {

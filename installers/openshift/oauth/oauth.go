@@ -28,7 +28,9 @@ const (
 )
 
 // Config has no settings yet.
-type Config struct{}
+type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+}
 
 // New returns the installer of the OAuth kinds, and of the authenticator for tokens.
 func New(Config) installers.APIInstaller {

@@ -18,6 +18,8 @@ import (
 
 // Config adjusts project requests. The zero value works.
 type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// RequestTemplate is the NAMESPACE/NAME of the Template that a requested project
 	// is made from, with the installer's own rights. By default the project holds one
 	// binding, which makes the requester its admin.

@@ -33,8 +33,10 @@ type Config struct {
 
 // HostRequest names the route that Config.Allocate is to find a host for.
 type HostRequest struct {
-	Namespace string
-	Name      string
+	_ [0]func() // not comparable, so that it can gain any field
+
+	// Namespace and Name are the route's.
+	Namespace, Name string
 }
 
 // Validate reports a setting that New's installer would refuse.
