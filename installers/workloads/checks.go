@@ -16,8 +16,6 @@ import (
 	"github.com/outrigger-project/outrigger/internal/native/review"
 )
 
-// This file holds the checks that several kinds share.
-
 func specPath(more ...string) *field.Path { return field.NewPath("spec", more...) }
 
 func writesStatus(r *review.Report) bool { return r.Subresource == "status" }

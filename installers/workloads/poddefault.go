@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // containersOf yields the init containers, and then the others.
@@ -98,28 +97,5 @@ func defaultHTTPGet(get *corev1.HTTPGetAction) {
 func defaultFieldRef(ref *corev1.ObjectFieldSelector) {
 	if ref != nil {
 		fill(&ref.APIVersion, "v1")
-	}
-}
-
-// roundUp rounds amounts to thousandths.
-func roundUp(lists ...corev1.ResourceList) {
-	for _, amounts := range lists {
-		for name, amount := range amounts {
-			amount.RoundUp(resource.Milli)
-			amounts[name] = amount
-		}
-	}
-}
-
-// inherit gives amounts those of from that it lacks.
-func inherit(amounts *corev1.ResourceList, from corev1.ResourceList) {
-	for name, amount := range from {
-		if _, ok := (*amounts)[name]; ok {
-			continue
-		}
-		if *amounts == nil {
-			*amounts = corev1.ResourceList{}
-		}
-		(*amounts)[name] = amount.DeepCopy()
 	}
 }

@@ -50,10 +50,6 @@ func scalable() *installers.Scale {
 	return &installers.Scale{SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.replicas", LabelSelectorPath: ".spec.selector"}
 }
 
-func selectorColumn[T any](cell func(*T) string) installers.Column {
-	return column.Wide(column.Of("Selector", "The labels of its pods.", cell))
-}
-
 func replicaColumns(selector installers.Column) []installers.Column {
 	return slices.Concat([]installers.Column{
 		number("Desired", "How many pods are wanted.", "spec", "replicas"),

@@ -68,18 +68,3 @@ func usual() installers.Conventions {
 
 // inAll is the category of kubectl get all.
 func inAll() []string { return []string{"all"} }
-
-// fill gives an unset value its default.
-func fill[T comparable](value *T, fallback T) {
-	var unset T
-	if *value == unset {
-		*value = fallback
-	}
-}
-
-// fillPointer is fill for a field whose zero is a value of its own.
-func fillPointer[T any](value **T, fallback T) {
-	if *value == nil {
-		*value = &fallback
-	}
-}

@@ -116,7 +116,7 @@ func (s groupStrategy) validate(path *field.Path) (errs field.ErrorList) {
 func defaultConstraints() []*securityContextConstraints {
 	confined := func(name, runAs string) *securityContextConstraints {
 		return &securityContextConstraints{
-			TypeMeta: metav1.TypeMeta{Kind: constraints().Name}, ObjectMeta: named("", name),
+			TypeMeta: constraints().TypeMeta(), ObjectMeta: named("", name),
 			RunAsUser: userStrategy{Type: runAs}, SELinuxContext: seLinuxStrategy{Type: "MustRunAs"},
 			RequiredDropCapabilities: []string{"KILL", "MKNOD", "SETUID", "SETGID"},
 			Volumes:                  []string{"configMap", "downwardAPI", "emptyDir", "persistentVolumeClaim", "projected", "secret"},

@@ -86,11 +86,11 @@ func (a *area) buildResource() installers.Resource {
 }
 
 func (a *area) builds(namespace string) installers.ResourceClient[build] {
-	return installers.ClientFor[build](a.client, apiVersion, "builds").In(namespace)
+	return buildKind().Client(a.client).In(namespace)
 }
 
 func (a *area) configs(namespace string) installers.ResourceClient[buildConfig] {
-	return installers.ClientFor[buildConfig](a.client, apiVersion, "buildconfigs").In(namespace)
+	return configKind().Client(a.client).In(namespace)
 }
 
 // takeTurn locks a config against this process' other requests.

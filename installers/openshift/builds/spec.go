@@ -205,3 +205,14 @@ func (s *strategy) env() (*[]corev1.EnvVar, string) {
 	}
 	return &s.Pipeline.Env, "jenkinsPipelineStrategy"
 }
+
+// inputs returns the references to the images that a build reads.
+func (s *commonSpec) inputs() (refs []*corev1.ObjectReference) {
+	if from := s.Strategy.from(); from != nil {
+		refs = append(refs, from)
+	}
+	for i := range s.Source.Images {
+		refs = append(refs, &s.Source.Images[i].From)
+	}
+	return refs
+}

@@ -172,7 +172,7 @@ func (a *area) start(ctx context.Context, namespace, config string, draft func(*
 // refused, as by a quota, from spending a trigger, and finds the names that an
 // earlier config has left behind.
 func (a *area) number(ctx context.Context, c *buildConfig, b *build) error {
-	b.TypeMeta = metav1.TypeMeta{APIVersion: apiVersion, Kind: "Build"}
+	b.TypeMeta = buildKind().TypeMeta()
 	b.Status = buildStatus{Config: &corev1.ObjectReference{Kind: "BuildConfig", Namespace: c.Namespace, Name: c.Name}}
 	metav1.SetMetaDataLabel(&b.ObjectMeta, configKey, labelOf(c.Name))
 	metav1.SetMetaDataLabel(&b.ObjectMeta, oldConfigKey, labelOf(c.Name))

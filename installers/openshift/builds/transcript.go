@@ -25,15 +25,19 @@ type transcript struct {
 	Received int64  `json:"received,omitempty" min:"0"`
 }
 
+func transcriptKind() kit.Kind[transcript] {
+	return kit.Kind[transcript]{Group: "build", Name: "BuildTranscript", Namespaced: true}
+}
+
 func transcriptResource() installers.Resource {
-	r := kit.Kind[transcript]{Group: "build", Name: "BuildTranscript", Namespaced: true}.Stored(kit.Hooks[transcript]{})
+	r := transcriptKind().Stored(kit.Hooks[transcript]{})
 	r.Hooks = installers.Hooks{} // a log need not cross to a plugin and back
 	r.Conventions.CreateOnUpdate = true
 	return r
 }
 
 func (a *area) transcripts(namespace string) installers.ResourceClient[transcript] {
-	return installers.ClientFor[transcript](a.client, apiVersion, "buildtranscripts").In(namespace)
+	return transcriptKind().Client(a.client).In(namespace)
 }
 
 // runOf returns the run of an active build, with its log.
@@ -86,7 +90,7 @@ func (a *area) saveLog(ctx context.Context, r *run) {
 	_, _ = w.Write(l.lines) // a Buffer takes everything
 	_ = w.Close()
 	_, err := a.transcripts(r.name.Namespace).Update(ctx, &transcript{
-		TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: "BuildTranscript"},
+		TypeMeta: transcriptKind().TypeMeta(),
 		ObjectMeta: metav1.ObjectMeta{Name: string(r.uid), OwnerReferences: []metav1.OwnerReference{
 			{APIVersion: apiVersion, Kind: "Build", Name: r.name.Name, UID: r.uid},
 		}},

@@ -70,7 +70,7 @@ func (a *area) publish(ctx context.Context, req installers.Request, m *mapping) 
 // putting the one that exists into a stream: a digest alone is no secret.
 func (a *area) addImage(ctx context.Context, namespace string, img image) error {
 	// Owners and finalizers would give the caller a hold on what others share.
-	img.TypeMeta = metav1.TypeMeta{APIVersion: imagestream.APIVersion, Kind: "Image"}
+	img.TypeMeta = imageKind().TypeMeta()
 	img.ObjectMeta = metav1.ObjectMeta{Name: img.Name, Labels: img.Labels, Annotations: img.Annotations}
 	if _, err := a.images().Create(ctx, &img); !apierrors.IsAlreadyExists(err) {
 		return err

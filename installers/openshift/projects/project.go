@@ -45,9 +45,8 @@ func projectKind() kit.Kind[project] {
 }
 
 func projectOf(ns *corev1.Namespace) *project {
-	kind := projectKind().GVK()
 	p := &project{
-		TypeMeta:   metav1.TypeMeta{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind},
+		TypeMeta:   projectKind().TypeMeta(),
 		ObjectMeta: ns.ObjectMeta, Spec: ns.Spec, Status: ns.Status,
 	}
 	p.ManagedFields = nil

@@ -4,13 +4,9 @@ package kit
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -62,14 +58,6 @@ func (k Kind[T]) Client(c *installers.Client) installers.ResourceClient[T] {
 	return installers.ClientFor[T](c, gvr.GroupVersion().String(), gvr.Resource)
 }
 
-// IgnoreNotFound returns err, or nil if that says only that an object is missing.
-func IgnoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
 // TextColumn returns a column whose cells a CEL expression computes.
 func TextColumn(name, expression string) installers.Column {
 	return installers.Column{Name: name, Type: "string", Expression: expression}
@@ -93,35 +81,4 @@ func (k Kind[T]) resource() installers.Resource {
 		Namespaced: k.Namespaced, NameRule: k.NameRule, Versions: []installers.Version{k.version()},
 		Conventions: installers.Conventions{StrategicMerge: true},
 	}
-}
-
-// Add puts resources into c, and returns the lines for the start-up log: one for each group.
-func Add(c *installers.Container, resources ...installers.Resource) (lines []string, _ error) {
-	plurals := map[string][]string{}
-	for _, r := range resources {
-		if _, err := r.Versions[0].Schema(); err != nil {
-			return nil, fmt.Errorf("describe %s: %w", r.GroupResource(), err)
-		}
-		plurals[r.Group] = append(plurals[r.Group], r.Plural)
-	}
-	c.Resources = append(c.Resources, resources...)
-	for group, names := range plurals {
-		lines = append(lines, fmt.Sprintf("%s at /apis/%s/%s", strings.Join(names, ", "), group, Version))
-	}
-	slices.Sort(lines)
-	return lines, nil
-}
-
-// All returns an installer that runs each of parts in turn.
-func All(parts ...installers.APIInstaller) installers.APIInstaller {
-	return installers.APIInstallFunc(func(ctx context.Context, c *installers.Container) (all []string, _ error) {
-		for _, part := range parts {
-			lines, err := part.InstallAPI(ctx, c)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, lines...)
-		}
-		return all, nil
-	})
 }

@@ -1,7 +1,6 @@
 package builds
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,48 +11,6 @@ import (
 
 	"github.com/outrigger-project/outrigger/installers/openshift/internal/imagestream"
 )
-
-func (s *commonSpec) setDefaults() {
-	s.Source.setType()
-	if s.Strategy.Type == "Docker" && s.Strategy.kinds() == nil {
-		s.Strategy.Docker = &dockerStrategy{}
-	}
-	if kinds := s.Strategy.kinds(); len(kinds) == 1 {
-		s.Strategy.Type = kinds[0]
-	}
-	for _, ref := range s.inputs() {
-		ref.Kind = cmp.Or(ref.Kind, imagestream.KindTag)
-	}
-}
-
-// setType names what the source holds. oc changes the one without the other.
-func (s *source) setType() {
-	switch {
-	case s.Git != nil:
-		s.Type = "Git"
-	case s.Binary != nil:
-		s.Type = "Binary"
-	case s.Type == "Binary":
-		s.Binary = &binarySource{}
-	case s.Dockerfile != nil:
-		s.Type = "Dockerfile"
-	case len(s.Images) > 0:
-		s.Type = "Image"
-	default:
-		s.Type = cmp.Or(s.Type, "None")
-	}
-}
-
-// inputs returns the references to the images that a build reads.
-func (s *commonSpec) inputs() (refs []*corev1.ObjectReference) {
-	if from := s.Strategy.from(); from != nil {
-		refs = append(refs, from)
-	}
-	for i := range s.Source.Images {
-		refs = append(refs, &s.Source.Images[i].From)
-	}
-	return refs
-}
 
 func (s *commonSpec) check(path *field.Path) field.ErrorList {
 	errs := slices.Concat(s.Source.check(path.Child("source")), s.Strategy.check(path.Child("strategy")))

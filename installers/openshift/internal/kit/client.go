@@ -11,6 +11,14 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 )
 
+// IgnoreNotFound returns err, or nil if that says only that an object is missing.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
 // IsSelf reports whether the request that ctx belongs to came from c's own client.
 func IsSelf(ctx context.Context, c *installers.Container) bool {
 	user := request.UserFrom(ctx)
