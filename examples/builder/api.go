@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"net/http"
+	"path"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,6 +11,14 @@ import (
 )
 
 const apiVersion = "build.openshift.io/v1"
+
+// The phases of a build that this executor looks for, or reports.
+const (
+	phaseNew      = "New"
+	phaseRunning  = "Running"
+	phaseComplete = "Complete"
+	phaseFailed   = "Failed"
+)
 
 // build is the part of a Build that this executor reads.
 type build struct {
@@ -90,7 +99,13 @@ func (e *executor) builds(namespace string) installers.ResourceClient[build] {
 
 // post sends m to a subresource of b, and returns the build as it then is.
 func (e *executor) post(ctx context.Context, b *build, subresource, kind string, m message) (*build, error) {
-	m.APIVersion, m.Kind, m.Metadata.UID, m.Executor = apiVersion, kind, b.UID, e.name
+	m.TypeMeta = metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}
+	m.Metadata.UID = b.UID // in case the name is used again
+	m.Executor = e.name
+	target := path.Join("/apis", apiVersion, "namespaces", b.Namespace, "builds", b.Name, subresource)
 	var now build
-	return &now, e.client.Call(ctx, http.MethodPost, "/apis/"+apiVersion+"/namespaces/"+b.Namespace+"/builds/"+b.Name+"/"+subresource, m, &now)
+	if err := e.client.Call(ctx, http.MethodPost, target, m, &now); err != nil {
+		return nil, err
+	}
+	return &now, nil
 }

@@ -14,8 +14,12 @@ import (
 	"github.com/outrigger-project/outrigger/installers"
 )
 
-// retryPause follows a call that the server could not answer.
-const retryPause = 2 * time.Second
+const (
+	// rolePause is the wait for a role that the plugin has not been given yet.
+	rolePause = 4 * time.Second
+	// claimPause follows a claim that the server could not answer.
+	claimPause = 10 * time.Second
+)
 
 // executor runs one build at a time.
 type executor struct {
@@ -45,24 +49,26 @@ func (e *executor) watch(ctx context.Context, namespace string) error {
 			e.log.Warn("waiting for the role system:build-executor", "namespace", namespace, "error", err)
 		}
 		select {
-		case <-time.After(2 * retryPause):
+		case <-time.After(rolePause):
 		case <-ctx.Done():
 			return nil
 		}
 	}
 }
 
+// work runs each build that it can claim, until ctx ends.
 func (e *executor) work(ctx context.Context) error {
 	removeLeftovers(e.workDir)
 	for ctx.Err() == nil {
-		var retry <-chan time.Time
 		b, err := e.claimNext(ctx)
 		if b != nil {
 			e.run(ctx, b)
 			continue
-		} else if err != nil && ctx.Err() == nil {
+		}
+		var retry <-chan time.Time
+		if err != nil && ctx.Err() == nil {
 			e.log.Warn("cannot claim a build", "error", err)
-			retry = time.After(5 * retryPause)
+			retry = time.After(claimPause)
 		}
 		select {
 		case <-e.wake:
@@ -78,11 +84,13 @@ func (e *executor) work(ctx context.Context) error {
 func (e *executor) claimNext(ctx context.Context) (_ *build, problems error) {
 	var waiting []*build
 	for _, namespace := range e.namespaces {
-		for b, err := range e.builds(namespace).MatchingFields("status=New").List(ctx) {
-			if err == nil && (b.Spec.Source.Git != nil || b.command() != nil) {
-				waiting = append(waiting, b)
-			} else if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) { // watch reports those
+		for b, err := range e.builds(namespace).MatchingFields("status=" + phaseNew).List(ctx) {
+			switch {
+			case apierrors.IsForbidden(err), apierrors.IsNotFound(err): // watch reports those
+			case err != nil:
 				problems = errors.Join(problems, err)
+			case b.Spec.Source.Git != nil || b.command() != nil:
+				waiting = append(waiting, b)
 			}
 		}
 	}
@@ -102,7 +110,7 @@ func (e *executor) claimNext(ctx context.Context) (_ *build, problems error) {
 // run returns once the build's processes have ended and its outcome is reported.
 func (e *executor) run(ctx context.Context, b *build) {
 	r := &reporter{executor: e, build: b}
-	if err := r.send(ctx, message{Phase: "Running"}); err != nil {
+	if err := r.send(ctx, message{Phase: phaseRunning}); err != nil {
 		e.log.Warn("cannot start a build", "namespace", b.Namespace, "build", b.Name, "error", err)
 		return
 	}
@@ -110,16 +118,18 @@ func (e *executor) run(ctx context.Context, b *build) {
 	defer stop()
 	go e.stopAtEnd(working, b, stop)
 
-	outcome := message{Phase: "Complete", Message: "Every step succeeded. This executor makes no image."}
 	j := &job{build: b}
-	err := j.run(working, e.workDir, r.relay)
-	if outcome.Revision = j.revision; err != nil {
-		outcome.Phase, outcome.Reason, outcome.Message = "Failed", j.step, fmt.Sprintf("%.1000s", err)
+	failure := j.run(working, e.workDir, r.relay)
+	outcome := message{Phase: phaseFailed, Revision: j.revision}
+	switch {
+	case failure == nil:
+		outcome.Phase, outcome.Message = phaseComplete, "Every step succeeded. This executor makes no image."
+	case ctx.Err() != nil:
+		outcome.Reason, outcome.Message = "ExecutorStopped", "The executor was stopped."
+	default:
+		outcome.Reason, outcome.Message = j.step, fmt.Sprintf("%.1000s", failure)
 	}
-	if ctx.Err() != nil {
-		if err != nil {
-			outcome.Reason, outcome.Message = "ExecutorStopped", "The executor was stopped."
-		}
+	if ctx.Err() != nil { // the plugin is stopping, and takes a moment for this last report
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
@@ -134,7 +144,7 @@ func (e *executor) run(ctx context.Context, b *build) {
 // Should the watch fail, the next report finds that out.
 func (e *executor) stopAtEnd(ctx context.Context, b *build, stop func()) {
 	_ = e.builds(b.Namespace).MatchingFields("metadata.name="+b.Name).Watch(ctx, func(change watch.EventType, now *build) error {
-		if change == watch.Deleted || now.UID != b.UID || now.Status.Phase != "Running" {
+		if change == watch.Deleted || now.UID != b.UID || now.Status.Phase != phaseRunning {
 			stop()
 		}
 		return nil

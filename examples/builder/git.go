@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -14,6 +15,9 @@ import (
 // transports are all that Git may use, in redirects too. Others, such as ext and
 // ssh, run commands or use the device's keys.
 const transports = "https:http:git:file"
+
+// revisionFormat gives a commit, its author, its committer and its subject.
+const revisionFormat = "%H%x00%an%x00%ae%x00%cn%x00%ce%x00%s"
 
 // checkURI returns a URI as it may be shown, without its credentials.
 func checkURI(uri string) (string, error) {
@@ -40,8 +44,9 @@ func checkRef(ref string) error {
 }
 
 // clone checks out the build's commit, or else its ref, into dir.
-func (j *job) clone(dir string, source *gitSource) error {
-	uri, target := strings.TrimSpace(source.URI), strings.TrimSpace(cmp.Or(j.build.Spec.Revision.Git.Commit, source.Ref, "HEAD"))
+func (j *job) clone(ctx context.Context, dir string, source *gitSource) error {
+	uri := strings.TrimSpace(source.URI)
+	target := strings.TrimSpace(cmp.Or(j.build.Spec.Revision.Git.Commit, source.Ref, "HEAD"))
 	shown, err := checkURI(uri)
 	if err = errors.Join(err, checkRef(target)); err != nil {
 		return err
@@ -49,7 +54,7 @@ func (j *job) clone(dir string, source *gitSource) error {
 	env := append(j.baseEnvironment(), "GIT_ALLOW_PROTOCOL="+transports, "GIT_TERMINAL_PROMPT=0",
 		"http_proxy="+source.HTTPProxy, "https_proxy="+source.HTTPSProxy, "no_proxy="+source.NoProxy)
 	git := func(args ...string) *exec.Cmd {
-		return j.group.command(dir, env, j.output, append([]string{"git", "-c", "init.defaultBranch=master"}, args...)...)
+		return j.group.command(ctx, dir, env, j.output, append([]string{"git", "-c", "init.defaultBranch=master"}, args...)...)
 	}
 
 	j.say("Cloning %q ...", shown)
@@ -70,8 +75,8 @@ func (j *job) clone(dir string, source *gitSource) error {
 	if err := git("checkout", "--quiet", "--force", "--detach", commit+"^{commit}", "--").Run(); err != nil {
 		return fmt.Errorf("%s has no branch, tag or commit %q", shown, target)
 	}
-	show := git("log", "-1", "--format=%H%x00%an%x00%ae%x00%cn%x00%ce%x00%s")
-	show.Stdout = nil
+	show := git("log", "-1", "--format="+revisionFormat)
+	show.Stdout = nil // it is for us, and not for the log
 	text, err := show.Output()
 	if err != nil {
 		return fmt.Errorf("read the commit: %w", err)
@@ -81,12 +86,16 @@ func (j *job) clone(dir string, source *gitSource) error {
 	return nil
 }
 
+// parseRevision reads what git log prints in revisionFormat.
 func parseRevision(text string) *revision {
 	next := func() (field string) {
 		field, text, _ = strings.Cut(text, "\x00")
 		return fmt.Sprintf("%.200s", strings.TrimSpace(field))
 	}
 	r := &revision{Type: "Git"}
-	r.Git.Commit, r.Git.Author, r.Git.Committer, r.Git.Message = next(), person{next(), next()}, person{next(), next()}, next()
+	r.Git.Commit = next()
+	r.Git.Author = person{Name: next(), Email: next()}
+	r.Git.Committer = person{Name: next(), Email: next()}
+	r.Git.Message = next()
 	return r
 }

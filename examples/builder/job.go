@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,9 +14,6 @@ import (
 
 // lastOutput is how long a process that has left the build's group may hold its pipe.
 const lastOutput = 10 * time.Second
-
-// folderPrefix starts the name of each build's folder.
-const folderPrefix = "outrigger-build-"
 
 // job is the work of one build.
 type job struct {
@@ -31,82 +28,92 @@ type job struct {
 }
 
 // run does the work in a new folder, while relay reads the output.
-func (j *job) run(ctx context.Context, workDir string, relay func(context.Context, *os.File) error) (err error) {
+func (j *job) run(ctx context.Context, workDir string, relay func(context.Context, *os.File) error) error {
 	j.step = "ExecutorFailed"
-	if j.home, err = os.MkdirTemp(workDir, folderPrefix); err != nil {
+	home, err := os.MkdirTemp(workDir, folderPrefix)
+	if err != nil {
 		return err
 	}
-	defer removeAll(j.home)
+	defer removeAll(home)
 	pipe, output, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	j.output = output
+	j.home, j.output = home, output
+
+	// The work and the relay end together: a report that is refused kills the
+	// processes, and closing the pipe frees a relay that waits for output.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	context.AfterFunc(ctx, func() { pipe.Close() })
 	relayed := make(chan error, 1)
 	go func() {
+		defer stop()
 		relayed <- relay(ctx, pipe)
-		pipe.Close()
-		stop()
 	}()
-	context.AfterFunc(ctx, func() { pipe.Close() })
 
-	if j.group, err = newGroup(ctx); err == nil {
-		err = j.steps()
-		j.group.end()
-	}
-	if err != nil {
-		j.say("error: %v", err)
+	failure := j.steps(ctx)
+	if failure != nil {
+		j.say("error: %v", failure)
 	}
 	output.Close()
-	defer time.AfterFunc(lastOutput, func() { pipe.Close() }).Stop()
-	if lost := <-relayed; err == nil {
-		return lost
+	patience := time.AfterFunc(lastOutput, func() { pipe.Close() })
+	defer patience.Stop()
+	return cmp.Or(failure, <-relayed)
+}
+
+// steps returns once all the processes that it has started have ended.
+func (j *job) steps(ctx context.Context) (err error) {
+	if j.group, err = newGroup(); err != nil {
+		return err
 	}
-	return err
-}
-
-func (j *job) say(format string, args ...any) {
-	fmt.Fprintf(j.output, format+"\n", args...)
-}
-
-func (j *job) steps() error {
-	source, command := j.build.Spec.Source, j.build.command()
-	dir := filepath.Join(j.home, "src")
+	defer j.group.end()
+	source, dir := j.build.Spec.Source, filepath.Join(j.home, "src")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
+
 	if source.Git != nil {
 		j.step = "FetchSourceFailed"
 		if source.SourceSecret != nil {
 			return errors.New("this executor reads no Secrets; remove sourceSecret")
 		}
-		if err := j.clone(dir, source.Git); err != nil {
+		if err := j.clone(ctx, dir, source.Git); err != nil {
 			return err
 		}
 	}
+
 	j.step = "InvalidContextDirectory"
-	inside, err := os.OpenInRoot(dir, filepath.Join(".", source.ContextDir)+"/.")
+	inside, err := os.OpenInRoot(dir, filepath.Join(".", source.ContextDir)+"/.") // no link can lead out
 	if err != nil {
 		return fmt.Errorf("the source has no folder %q", source.ContextDir)
 	}
 	inside.Close()
+
+	j.step = "PostCommitHookFailed"
+	return j.runHook(ctx, filepath.Join(dir, source.ContextDir))
+}
+
+func (j *job) runHook(ctx context.Context, dir string) error {
+	command := j.build.command()
 	if command == nil {
 		j.say("There is no post-commit hook to run.")
 		return nil
 	}
-	j.step = "PostCommitHookFailed"
 	env, err := j.environment()
 	if err != nil {
 		return err
 	}
 	j.say("Running the post-commit hook ...")
-	cmd := j.group.command(filepath.Join(dir, source.ContextDir), env, j.output, command...)
-	if err := cmd.Run(); err != nil {
+	if err := j.group.command(ctx, dir, env, j.output, command...).Run(); err != nil {
 		return fmt.Errorf("the post-commit hook failed: %w", err)
 	}
 	return nil
+}
+
+// say adds a line to the build's log.
+func (j *job) say(format string, args ...any) {
+	fmt.Fprintf(j.output, format+"\n", args...)
 }
 
 // command returns the post-commit hook's arguments, or nil.
@@ -141,25 +148,4 @@ func (j *job) environment() ([]string, error) {
 		env = append(env, v.Name+"="+v.Value)
 	}
 	return env, nil
-}
-
-// removeLeftovers removes the folders of builds that a crash or a power cut ended.
-func removeLeftovers(workDir string) {
-	entries, _ := os.ReadDir(workDir) // the first build reports a folder that cannot be used
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), folderPrefix) {
-			removeAll(filepath.Join(workDir, entry.Name()))
-		}
-	}
-}
-
-// removeAll also removes folders that a build has made read-only, as Go's module cache is.
-func removeAll(dir string) {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(dir) // the next start tries again
 }

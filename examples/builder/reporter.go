@@ -15,7 +15,10 @@ const (
 	// heartbeat is the longest time between two reports.
 	heartbeat = 10 * time.Second
 	// gather is how long output waits for more, so that a report is worth its cost.
-	gather     = 200 * time.Millisecond
+	gather = 200 * time.Millisecond
+	// retryPause follows a report that the server could not take.
+	retryPause = 2 * time.Second
+	// reportSize is the most output in one report, in bytes.
 	reportSize = 32 << 10
 )
 

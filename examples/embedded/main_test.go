@@ -1,9 +1,8 @@
 package main
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -12,7 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"sigs.k8s.io/yaml"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
@@ -41,12 +41,12 @@ func TestEmbedded_ServesUntilItIsTerminated(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = appliance.Wait() }) // if the test fails first, its context kills the process
 
-	var admin *remote
+	var admin *installers.Client
 	coretest.Eventually(t, func() (err error) {
 		admin, err = connect(filepath.Join(appliance.Dir, "data", "admin.kubeconfig"))
 		return err
 	})
-	banners := installers.ClientFor[installers.Object[banner, struct{}]](installers.NewClient(admin), "login.example.com/v1", "banners")
+	banners := installers.ClientFor[installers.Object[banner, struct{}]](admin, "login.example.com/v1", "banners")
 	welcome := &installers.Object[banner, struct{}]{Spec: banner{Text: "Welcome aboard"}}
 	welcome.Kind, welcome.Name = "Banner", "welcome"
 	if _, err := banners.Create(t.Context(), welcome); err != nil {
@@ -57,41 +57,41 @@ func TestEmbedded_ServesUntilItIsTerminated(t *testing.T) {
 		t.Errorf("welcome.txt holds %q, %v", text, err)
 	}
 
-	admin.transport.CloseIdleConnections()
+	if err := banners.Delete(t.Context(), "welcome"); err != nil {
+		t.Fatal(err)
+	}
+	coretest.WaitGone(t, banners, "welcome")
+	if _, err := os.Stat(filepath.Join(appliance.Dir, "welcome.txt")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("after the delete, Stat = %v", err)
+	}
+
 	if err := errors.Join(appliance.Process.Signal(syscall.SIGTERM), appliance.Wait()); err != nil {
 		t.Errorf("after SIGTERM: %v", err)
 	}
 }
 
-// remote reaches the server that a kubeconfig names.
-type remote struct {
-	server    *url.URL
-	transport *http.Transport
-}
-
-func (r *remote) RoundTrip(req *http.Request) (*http.Response, error) {
-	req.URL.Scheme, req.URL.Host = r.server.Scheme, r.server.Host
-	return r.transport.RoundTrip(req)
-}
-
-func connect(kubeconfig string) (*remote, error) {
-	var config struct {
-		Clusters [1]struct {
-			Cluster struct {
-				Server string
-				CA     []byte `json:"certificate-authority-data"`
-			}
-		}
-		Users [1]struct{ User map[string][]byte }
-	}
-	text, err := os.ReadFile(kubeconfig)
-	if err := errors.Join(err, yaml.Unmarshal(text, &config)); err != nil {
+// connect returns a client for the server that a kubeconfig names.
+func connect(kubeconfig string) (*installers.Client, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if err != nil {
 		return nil, err
 	}
-	cluster, user := config.Clusters[0].Cluster, config.Users[0].User
-	server, urlErr := url.Parse(cluster.Server)
-	cert, certErr := tls.X509KeyPair(user["client-certificate-data"], user["client-key-data"])
-	security := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{cert}}
-	security.RootCAs.AppendCertsFromPEM(cluster.CA)
-	return &remote{server, &http.Transport{TLSClientConfig: security}}, errors.Join(urlErr, certErr)
+	server, err := url.Parse(config.Host)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(config)
+	return installers.NewClient(remote{server, transport}), err
+}
+
+// remote sends each request to one server.
+type remote struct {
+	server    *url.URL
+	transport http.RoundTripper
+}
+
+func (r remote) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.URL.Scheme, req.URL.Host = r.server.Scheme, r.server.Host
+	return r.transport.RoundTrip(req)
 }

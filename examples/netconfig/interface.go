@@ -36,9 +36,10 @@ func interfaces(out folder) installers.Kind[InterfaceSpec, InterfaceStatus] {
 		Validate:   validateName,
 		Reconcile: func(_ context.Context, i *Interface) error {
 			text, err := render(i)
-			if err == nil {
-				i.Status.File, err = out.write(fileName(i), text)
+			if err != nil {
+				return err
 			}
+			i.Status.File, err = out.write(fileName(i), text)
 			return err
 		},
 		Finalize: func(_ context.Context, i *Interface) error { return out.remove(fileName(i)) },
