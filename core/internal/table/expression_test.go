@@ -24,6 +24,9 @@ func TestPrinter_ComputesExpressions(t *testing.T) {
 		{"string", "timestamp(self.to) - timestamp(self.from)", "1m5s"},
 		{"date", "now - duration('50h')", "2d2h"},
 		{"string", "self.?absent.orValue('none')", "none"},
+		{"number", "1.0 / 4.0", 0.25},
+		{"number", "1.0 / 0.0", nil},
+		{"number", "0.0 / 0.0", nil},
 		{"string", "self.absent", nil},
 		{"string", "self.tags", nil},
 		{"integer", "size(self.many.map(a, self.many.map(b, 1)))", nil}, // it costs too much

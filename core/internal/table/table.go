@@ -2,6 +2,7 @@
 package table
 
 import (
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -127,7 +128,7 @@ func parse(columnType, text string) any {
 	case "integer":
 		value, err = strconv.ParseInt(text, 10, 64)
 	case "number":
-		value, err = strconv.ParseFloat(text, 64)
+		return parseNumber(text)
 	case "boolean":
 		value, err = strconv.ParseBool(text)
 	case "date":
@@ -139,6 +140,15 @@ func parse(columnType, text string) any {
 		return nil
 	}
 	return value
+}
+
+// parseNumber leaves out what JSON has no way to write, such as the result of 0.0/0.0.
+func parseNumber(text string) any {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
+		return nil
+	}
+	return n
 }
 
 func age(timestamp string) string {
