@@ -85,7 +85,11 @@ func (x *exchange) readPatch(body []byte) (_ patcher, complaints []string, _ err
 	if x.mediaType() == mergePatch {
 		return func(obj map[string]any) (map[string]any, error) { return object.MergePatch(obj, patch.Object), nil }, complaints, nil
 	}
-	parsed, err := x.ref.Version.Parsed()
+	schema := x.shape.Parsed
+	if schema == nil { // a Scale, which has no list to merge
+		schema = x.ref.Version.Parsed
+	}
+	parsed, err := schema()
 	if err != nil {
 		return nil, nil, err
 	}
