@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +16,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/object"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/internal/apierr"
+	"github.com/outrigger-project/outrigger/internal/clip"
 )
 
 const maxMessage = 1024
@@ -32,10 +32,7 @@ type outcome struct {
 	reason string
 }
 
-func (o outcome) message() string {
-	text := o.failure.Error()
-	return strings.ToValidUTF8(text[:min(len(text), maxMessage)], "")
-}
+func (o outcome) message() string { return clip.Text(o.failure.Error(), maxMessage) }
 
 // record saves an outcome, and returns an error if the hook must run again.
 func (r *Reconciler) record(ctx context.Context, ref registry.Ref, o outcome) error {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/binary"
 	"hash/crc32"
-	"strings"
 	"time"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/clip"
 )
 
 // Signature says who did something, and when. It is zero if that is not known.
@@ -97,7 +97,7 @@ func (r *Registry) signature(ctx context.Context) Signature {
 		author = user.Name
 	}
 	if len(author) > maxAuthor {
-		author = strings.ToValidUTF8(author[:maxAuthor], "")
+		author = clip.Text(author, maxAuthor)
 	}
 	return Signature{Author: author, Time: r.now()}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/outrigger-project/outrigger/core/internal/object"
+	"github.com/outrigger-project/outrigger/internal/clip"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -122,7 +123,7 @@ func (w *Write) generateName() {
 	if w.Old != nil || prefix == "" || w.Object.GetName() != "" {
 		return
 	}
-	w.generated = prefix[:min(len(prefix), validation.DNS1123LabelMaxLength-suffix)] + rand.String(suffix)
+	w.generated = clip.Text(prefix, validation.DNS1123LabelMaxLength-suffix) + rand.String(suffix)
 	w.Object.SetName(w.generated)
 }
 

@@ -82,6 +82,18 @@ func TestCreate_RefusesBadObjects(t *testing.T) {
 	})
 }
 
+func TestCreate_GeneratesANameThatLeadsBackToItsObject(t *testing.T) {
+	test(t, func(e *env) {
+		e.redescribe(func(r *installers.Resource) { r.NameRule = installers.PathSegment })
+		created := e.ok(e.create("metadata: {name: null, generateName: a" + strings.Repeat("é", 40) + "}"))
+		stored, err := e.Registry.Get(e.Context(), e.Ref(created))
+		e.Must(err)
+		if _, err := e.Registry.Get(e.Context(), e.Ref(stored)); err != nil {
+			e.Errorf("the object calls itself %q: %v", stored.GetName(), err)
+		}
+	})
+}
+
 func TestCreate_DropsRepeatedOwners(t *testing.T) {
 	const a, b = "{apiVersion: v1, kind: A, name: a, uid: a},", "{apiVersion: v1, kind: A, name: b, uid: b},"
 	test(t, func(e *env) {

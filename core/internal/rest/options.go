@@ -21,6 +21,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/audit"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/internal/clip"
 	"github.com/outrigger-project/outrigger/internal/native"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -61,7 +62,7 @@ func programName(agent string) string {
 		}
 		return -1
 	}, agent)
-	return strings.ToValidUTF8(agent[:min(len(agent), validation.FieldManagerMaxLength)], "")
+	return clip.Text(agent, validation.FieldManagerMaxLength)
 }
 
 // deleteOptions reads the body or else the query. A dry run counts in either.

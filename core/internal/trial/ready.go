@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
+	"github.com/outrigger-project/outrigger/internal/clip"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -42,7 +42,7 @@ func (k *Keeper) firstUnready(ctx context.Context, s *Set) (*Unready, error) {
 			return nil, err
 		}
 		if why := whyUnready(obj, record.Secret); why != "" {
-			return &Unready{Object: i, Why: strings.ToValidUTF8(why[:min(len(why), maxWhy)], "")}, nil
+			return &Unready{Object: i, Why: clip.Text(why, maxWhy)}, nil
 		}
 	}
 	return nil, nil

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -18,6 +17,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/webhook"
 	"github.com/outrigger-project/outrigger/core/internal/webhook/configuration"
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/clip"
 )
 
 // maxWarningBytes bounds each of a webhook's warnings, which end up in headers.
@@ -45,7 +45,7 @@ func (a *Webhooks) send(ctx context.Context, c *call) (patch []byte, err error) 
 	}
 	for _, warning := range reply.Response.Warnings {
 		if warning != "" {
-			request.Warn(ctx, strings.ToValidUTF8(warning[:min(len(warning), maxWarningBytes)], ""))
+			request.Warn(ctx, clip.Text(warning, maxWarningBytes))
 		}
 	}
 	if !reply.Response.Allowed {
