@@ -36,7 +36,7 @@ type Resource struct {
 	// StorageVersion names the one that is stored. The default is the first.
 	StorageVersion string
 	// StoredAs makes this a second name for another stored resource of the same
-	// installer. Hooks.Convert translates between the two.
+	// installer, in another group or version. Hooks.Convert translates between the two.
 	StoredAs schema.GroupResource
 
 	NameRule    NameRule

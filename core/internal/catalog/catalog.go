@@ -134,6 +134,10 @@ func resolve(source Source, descs []installers.Resource) ([]*Resource, error) {
 		if i < 0 {
 			return nil, fmt.Errorf("describe %s: %w", r.GroupResource(), errBadStoredAs)
 		}
+		// A record names only its API version, and that must tell the two kinds apart.
+		if r.Group == resources[i].Group && slices.ContainsFunc(r.All, func(v *Version) bool { return resources[i].Version(v.Name) != nil }) {
+			return nil, fmt.Errorf("describe %s: StoredAs names a resource with the same API version; give one another group or version", r.GroupResource())
+		}
 		r.Collection, r.Stored = resources[i].Collection, resources[i].Stored
 	}
 	return resources, nil

@@ -62,6 +62,7 @@ func TestCatalog_RefusesADescriptionThatIsIncompleteOrWouldBeIgnored(t *testing.
 		"needs Reconcile":               func(r *resource) { r.Hooks.Resync = time.Minute },
 		"needs Status in every version": func(r *resource) { r.Hooks.Reconcile = reconcile },
 		"needs Hooks.Convert":           func(r *resource) { r.StoredAs = ports.GroupResource() },
+		"the same API version":          func(r *resource) { r.StoredAs, r.Hooks.Convert = ports.GroupResource(), convert },
 		"leaves Reconcile":              func(r *resource) { r.StoredAs, r.Hooks.Convert, r.TTL = ports.GroupResource(), convert, 1 },
 		"must name a stored resource":   func(r *resource) { r.StoredAs, r.Hooks.Convert = r.GroupResource(), convert },
 		"same installer and scope":      func(r *resource) { r.StoredAs, r.Hooks.Convert, r.Namespaced = ports.GroupResource(), convert, true },

@@ -266,7 +266,7 @@ func TestKeeper_FollowsTheCatalog(t *testing.T) {
 		e.wantRefusal(e.Try(tunnel), "limited: count/tunnels.example.com=1")
 		e.WantIdle(func() { e.Start(e.keeper.Run) })
 
-		pipes.StoredAs = tunnels.GroupResource()
+		pipes.StoredAs, pipes.Versions[0].Name = tunnels.GroupResource(), "v2"
 		pipes.Hooks = installers.Hooks{Convert: func(_ context.Context, objs []object, _ string) ([]object, error) { return objs, nil }}
 		e.Describe("plugin", tunnels, pipes)
 		e.Settle()
