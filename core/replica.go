@@ -10,10 +10,10 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/replica"
-	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/routine"
 	"github.com/outrigger-project/outrigger/store"
 	"github.com/outrigger-project/outrigger/store/etcd"
 )
@@ -50,7 +50,7 @@ func (s *Server) caughtUp(authenticate filters.Authenticator) filters.Authentica
 	}
 	return func(r *http.Request) (*request.User, error) {
 		// First, since a token that cannot be checked for now must not get a 401.
-		if path := request.From(r.Context()).Path; !router.IsProbe(path) && path != "/version" {
+		if path := request.From(r.Context()).Path; !routine.ProbePath(path) && path != "/version" {
 			if err := s.registry.CatchUp(r.Context()); err != nil {
 				return nil, withoutCause(err)
 			}

@@ -15,6 +15,9 @@ const (
 	peerPrefix           = "system:peer:"
 )
 
+// Server is the user name under which the server acts by itself, as in Kubernetes.
+const Server = "system:apiserver"
+
 // CredentialID is the key in User.Extra that tells one user's credentials apart.
 const CredentialID = "authentication.kubernetes.io/credential-id"
 

@@ -9,9 +9,12 @@ import (
 )
 
 // Probe reports whether info is a health check's.
-func Probe(info *request.Info) bool {
-	root, _, _ := strings.Cut(strings.TrimPrefix(info.Path, "/"), "/")
-	return info.Verb == "get" && (root == "healthz" || root == "livez" || root == "readyz")
+func Probe(info *request.Info) bool { return info.Verb == "get" && ProbePath(info.Path) }
+
+// ProbePath reports whether path asks about the server's health.
+func ProbePath(path string) bool {
+	root, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return root == "healthz" || root == "livez" || root == "readyz"
 }
 
 // Renewal reports whether info reads or changes one Lease, as every candidate of a

@@ -13,10 +13,10 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/rbac"
-	"github.com/outrigger-project/outrigger/core/internal/router"
 	"github.com/outrigger-project/outrigger/filters"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/routine"
 )
 
 // Mode is a way of deciding.
@@ -108,7 +108,7 @@ func (c *Chain) bringsSecret(access filters.Access) bool {
 
 // IsPublic reports whether a request is for health or version.
 func IsPublic(verb, path string) bool {
-	return verb == "get" && (router.IsProbe(path) || path == "/version" || path == "/version/")
+	return verb == "get" && (routine.ProbePath(path) || path == "/version" || path == "/version/")
 }
 
 // Rules returns what user may do in a namespace, and what could not be resolved.

@@ -49,6 +49,19 @@ func readKey(path string) (*ecdsa.PrivateKey, error) {
 	return nil, fmt.Errorf("%s %w: it holds no P-256 key in PKCS #8", path, errDamagedKey)
 }
 
+// openKey reads a key, or creates it if there is none. cost tells the operator what
+// losing it means.
+func openKey(path, cost string) (*ecdsa.PrivateKey, error) {
+	key, err := readKey(path)
+	switch {
+	case errors.Is(err, errNoKey):
+		return createKey(path)
+	case errors.Is(err, errDamagedKey):
+		return nil, fmt.Errorf("%w; restore it from a backup, or delete it to get a new one (%s)", err, cost)
+	}
+	return key, err
+}
+
 // parseKey returns nil for anything but a key of the kind that newKey makes.
 func parseKey(der []byte) *ecdsa.PrivateKey {
 	parsed, _ := x509.ParsePKCS8PrivateKey(der) // nil fails the next test

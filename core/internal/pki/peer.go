@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"errors"
 	"fmt"
 	"path/filepath"
 )
@@ -19,14 +18,7 @@ import (
 // The key follows from label and from peer.key, which is created on first use. So
 // no two memberships share a key, and one that a crash cuts short loses none.
 func (p *PKI) Peer(label string) (tls.Certificate, error) {
-	path := filepath.Join(p.dir, "peer.key")
-	root, err := readKey(path)
-	switch {
-	case errors.Is(err, errNoKey):
-		root, err = createKey(path)
-	case errors.Is(err, errDamagedKey):
-		err = fmt.Errorf("%w; restore it from a backup, or delete it (the server will have to join its site again, under a new name)", err)
-	}
+	root, err := openKey(filepath.Join(p.dir, "peer.key"), "the server will have to join its site again, under a new name")
 	if err != nil {
 		return tls.Certificate{}, err
 	}

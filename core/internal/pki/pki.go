@@ -81,7 +81,7 @@ func (p *PKI) load() (err error) {
 	var errs [3]error
 	opening.Go(func() { st.servingCA, errs[0] = p.servingFiles.open() })
 	opening.Go(func() { st.clientCA, errs[1] = p.clientFiles.open() })
-	p.serviceAccount, errs[2] = openServiceAccountKey(filepath.Join(p.dir, "service-account.key"))
+	p.serviceAccount, errs[2] = openKey(filepath.Join(p.dir, "service-account.key"), "service account tokens issued so far will stop working")
 	opening.Wait()
 	if err = cmp.Or(errs[:]...); err != nil {
 		return err
@@ -195,14 +195,3 @@ func (p *PKI) RenewAdmin() (err error) {
 
 // ServiceAccountKey returns the P-256 key that signs service account tokens.
 func (p *PKI) ServiceAccountKey() crypto.Signer { return p.serviceAccount }
-
-func openServiceAccountKey(path string) (crypto.Signer, error) {
-	key, err := readKey(path)
-	switch {
-	case errors.Is(err, errNoKey):
-		return createKey(path)
-	case errors.Is(err, errDamagedKey):
-		return nil, fmt.Errorf("%w; restore it from a backup, or delete it to get a new one (service account tokens issued so far will stop working)", err)
-	}
-	return key, err
-}

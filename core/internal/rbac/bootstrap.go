@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/internal/native"
 	"github.com/outrigger-project/outrigger/store"
@@ -61,10 +62,9 @@ type pointer[T any] interface {
 func ensure[T any, P pointer[T]](ctx context.Context, v *registry.View, ref registry.Ref, want P, complete func(have, want P) bool) error {
 	write, obj := v.Create, want
 	record, err := v.Get(ctx, ref.Key())
-	if _, damaged := errors.AsType[*store.DamageError](err); damaged {
-		return nil // the server must come up, so that an administrator can delete it
-	}
 	switch {
+	case controller.Damaged(err):
+		return nil // the server must come up, so that an administrator can delete it
 	case err == nil:
 		write, obj = v.Replace, new(T)
 		if err := json.Unmarshal(record.Body, obj); err != nil {

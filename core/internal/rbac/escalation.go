@@ -149,8 +149,6 @@ func describeRule(rule rbacv1.PolicyRule) string {
 // onlyCollectorFieldsDiffer lets a controller manage the owners and finalizers
 // of a role whose rights it lacks. Labels do count, since they aggregate.
 func onlyCollectorFieldsDiffer(obj, old *unstructured.Unstructured) bool {
-	meta, _ := obj.Object["metadata"].(map[string]any)
-	oldMeta, _ := old.Object["metadata"].(map[string]any)
 	return object.EqualExcept(obj.Object, old.Object, "metadata") &&
-		object.EqualExcept(meta, oldMeta, "ownerReferences", "finalizers", "managedFields")
+		object.EqualExcept(object.Metadata(obj.Object), object.Metadata(old.Object), "ownerReferences", "finalizers", "managedFields")
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	rbacv1 "k8s.io/api/rbac/v1"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/mirror"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/filters"
@@ -67,14 +67,11 @@ func New(ctx context.Context, st store.Store, reg *registry.Registry, log *slog.
 
 // Run follows the stored policy until ctx ends. Writes to it wait for Run.
 func (a *Authorizer) Run(ctx context.Context) error {
-	group, groupCtx := errgroup.WithContext(ctx)
+	var loops []controller.Loop
 	for _, m := range a.mirrors {
-		group.Go(func() error { return m.Run(groupCtx) })
+		loops = append(loops, m.Run)
 	}
-	if err := group.Wait(); ctx.Err() == nil {
-		return err
-	}
-	return nil
+	return controller.Run(ctx, loops...)
 }
 
 // CatchUp returns once every change up to v is in force. A watch can show one sooner.

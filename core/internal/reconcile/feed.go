@@ -78,8 +78,6 @@ func matters(change *store.Event) bool {
 	if err1 != nil || err2 != nil {
 		return true
 	}
-	metaBefore, _ := before["metadata"].(map[string]any)
-	metaAfter, _ := after["metadata"].(map[string]any)
 	return !object.EqualExcept(before, after, "status", "metadata") ||
-		!object.EqualExcept(metaBefore, metaAfter, "managedFields", "finalizers")
+		!object.EqualExcept(object.Metadata(before), object.Metadata(after), "managedFields", "finalizers")
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/store"
@@ -55,21 +55,17 @@ func (r *Reconciler) settleFinalizer(ctx context.Context, key store.Key) error {
 // release frees the deleted objects that wait for a hook which their kind no
 // longer has. The rest lose the finalizer with their next write.
 func (r *Reconciler) release(ctx context.Context, resource *catalog.Resource) error {
-	query := store.IndexQuery{Index: registry.IndexDeleting, Min: resource.Collection, Max: resource.Collection, Limit: 128}
-	for {
-		hits, err := r.store.Scan(ctx, query)
-		if err != nil || len(hits) == 0 {
+	for hit, err := range controller.Scan(ctx, r.store, registry.IndexDeleting, resource.Collection, resource.Collection) {
+		if err != nil {
 			return err
 		}
-		for _, hit := range hits {
-			meta, err := r.registry.Metadata(ctx, hit.Key)
-			if err == nil && slices.Contains(meta.Finalizers, Finalizer) {
-				err = r.settleFinalizer(ctx, hit.Key)
-			}
-			if err != nil && !apierrors.IsNotFound(err) {
-				return err
-			}
+		meta, err := r.registry.Metadata(ctx, hit.Key)
+		if err == nil && slices.Contains(meta.Finalizers, Finalizer) {
+			err = r.settleFinalizer(ctx, hit.Key)
 		}
-		query.After = &hits[len(hits)-1]
+		if err := unlessGone(err); err != nil {
+			return err
+		}
 	}
+	return nil
 }

@@ -64,7 +64,7 @@ func (r *Reconciler) record(ctx context.Context, ref registry.Ref, o outcome) er
 
 // isKnown reports whether the object showed this very failure before the call.
 func (o outcome) isKnown() bool {
-	ready, _ := readyIn(statusOf(o.before))
+	ready := ReadyOf(o.before)
 	return ready["message"] == o.message() && ready["observedGeneration"] == o.before.GetGeneration()
 }
 
@@ -84,8 +84,7 @@ func (r *Reconciler) save(ctx context.Context, ref registry.Ref, o outcome) (*un
 		}
 		stored := statusOf(current)
 		status := merge(statusOf(current.DeepCopy()), statusOf(o.before), after)
-		previous, _ := readyIn(stored)
-		setReady(status, o.ready(previous))
+		setReady(status, o.ready(ReadyOf(current)))
 		if current.GetUID() != o.before.GetUID() || object.Equal(status, stored) {
 			return nil, errNoNews
 		}
@@ -138,8 +137,14 @@ func (o outcome) ready(previous map[string]any) map[string]any {
 
 // isReady reports whether Reconcile has succeeded for obj's present generation.
 func isReady(obj *unstructured.Unstructured) bool {
-	ready, _ := readyIn(statusOf(obj))
+	ready := ReadyOf(obj)
 	return ready["status"] == "True" && ready["observedGeneration"] == obj.GetGeneration()
+}
+
+// ReadyOf returns an object's Ready condition, or nil.
+func ReadyOf(obj *unstructured.Unstructured) map[string]any {
+	ready, _ := readyIn(statusOf(obj))
+	return ready
 }
 
 // readyIn returns a status's Ready condition and its index, or nil and -1.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/internal/clip"
+	"github.com/outrigger-project/outrigger/internal/identity"
 )
 
 // Signature says who did something, and when. It is zero if that is not known.
@@ -75,12 +76,8 @@ func cutSignature(data []byte) (s Signature, rest []byte) {
 	return Signature{Author: string(data[:size]), Time: time.Unix(seconds, 0).UTC()}, data[size:]
 }
 
-const (
-	// ownAuthor signs the writes that no request has asked for.
-	ownAuthor = "system:apiserver"
-	// maxAuthor bounds what a user's name adds to a record.
-	maxAuthor = 256
-)
+// maxAuthor bounds what a user's name adds to a record.
+const maxAuthor = 256
 
 type authorKey struct{}
 
@@ -90,7 +87,7 @@ func SignedBy(ctx context.Context, author string) context.Context {
 }
 
 func (r *Registry) signature(ctx context.Context) Signature {
-	author := ownAuthor
+	author := identity.Server
 	if given, ok := ctx.Value(authorKey{}).(string); ok {
 		author = given
 	} else if user := request.UserFrom(ctx); user != nil && user.Name != "" {

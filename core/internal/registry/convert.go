@@ -54,7 +54,7 @@ func convert(ctx context.Context, resource *catalog.Resource, to *catalog.Versio
 	if hook := resource.Hooks.Convert; hook != nil {
 		originals := make([]map[string]any, len(objs))
 		for i, obj := range objs {
-			originals[i] = identity(obj)
+			originals[i] = fixedMetadata(obj)
 		}
 		var err error
 		if converted, err = hook(ctx, objs, to.APIVersion); err != nil {
@@ -67,7 +67,7 @@ func convert(ctx context.Context, resource *catalog.Resource, to *catalog.Versio
 			if obj == nil || obj.Object == nil {
 				return nil, failed(fmt.Errorf("object %d came back empty", i))
 			}
-			restoreIdentity(obj, originals[i])
+			restoreMetadata(obj, originals[i])
 		}
 	}
 	for _, obj := range converted {
@@ -79,9 +79,9 @@ func convert(ctx context.Context, resource *catalog.Resource, to *catalog.Versio
 	return converted, nil
 }
 
-// identity returns the metadata that a conversion cannot change: all but labels
+// fixedMetadata returns the metadata that a conversion cannot change: all but labels
 // and annotations.
-func identity(obj *unstructured.Unstructured) map[string]any {
+func fixedMetadata(obj *unstructured.Unstructured) map[string]any {
 	kept := map[string]any{}
 	for name := range metadata(obj) {
 		if name != "labels" && name != "annotations" {
@@ -91,7 +91,7 @@ func identity(obj *unstructured.Unstructured) map[string]any {
 	return kept
 }
 
-func restoreIdentity(obj *unstructured.Unstructured, kept map[string]any) {
+func restoreMetadata(obj *unstructured.Unstructured, kept map[string]any) {
 	copyField(kept, metadata(obj), "labels")
 	copyField(kept, metadata(obj), "annotations")
 	obj.Object["metadata"] = kept

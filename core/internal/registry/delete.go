@@ -142,7 +142,6 @@ func (w *Write) sheds(obj *unstructured.Unstructured, record *store.Record) bool
 }
 
 func countIn(obj *unstructured.Unstructured, field string) int {
-	metadata, _ := obj.Object["metadata"].(map[string]any)
-	list, _ := metadata[field].([]any)
+	list, _ := metadata(obj)[field].([]any)
 	return len(list)
 }

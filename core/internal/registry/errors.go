@@ -10,6 +10,7 @@ import (
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/outrigger-project/outrigger/internal/apierr"
 	"github.com/outrigger-project/outrigger/store"
 )
 
@@ -36,9 +37,7 @@ func storeError(err error) error {
 	case errors.Is(err, store.ErrInvalid):
 		return apierrors.NewBadRequest(err.Error())
 	case errors.Is(err, store.ErrFull):
-		return &apierrors.StatusError{ErrStatus: metav1.Status{
-			Status: metav1.StatusFailure, Code: http.StatusInsufficientStorage, Reason: "InsufficientStorage", Message: err.Error(),
-		}}
+		return apierr.New(http.StatusInsufficientStorage, "InsufficientStorage", err.Error())
 	// With no Retry-After, or clients would repeat the write, or wait for a person.
 	case errors.Is(err, store.ErrUnconfirmed), errors.Is(err, store.ErrLocked):
 		return apierrors.NewServiceUnavailable(err.Error())

@@ -6,15 +6,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/outrigger-project/outrigger/core/internal/object"
 )
 
 // Unstructured's own accessors copy or decode what they return. These do not.
 
 // metadata returns the object's own metadata map, or nil.
-func metadata(obj *unstructured.Unstructured) map[string]any {
-	meta, _ := obj.Object["metadata"].(map[string]any)
-	return meta
-}
+func metadata(obj *unstructured.Unstructured) map[string]any { return object.Metadata(obj.Object) }
 
 func managedFields(obj *unstructured.Unstructured) any { return metadata(obj)["managedFields"] }
 

@@ -49,10 +49,10 @@ type Agreement struct {
 	present []Profile
 	// outdated tells of a change to own.
 	outdated broadcast.Signal
-	// objection is nil while the replica is in step, and changed is closed when
+	// objection is nil while the replica is in step, and changed is sent when
 	// that starts or ends.
 	objection error
-	changed   chan struct{}
+	changed   broadcast.Signal
 }
 
 var errNotCompared = errors.New("this replica has not compared itself with the others yet")
@@ -61,7 +61,7 @@ var errNotCompared = errors.New("this replica has not compared itself with the o
 func New(keys string, attend Attend, log *slog.Logger) *Agreement {
 	return &Agreement{
 		attend: attend, log: log, own: Profile{Keys: keys, Plugins: map[string]string{}},
-		objection: errNotCompared, changed: make(chan struct{}),
+		objection: errNotCompared,
 	}
 }
 
@@ -106,7 +106,7 @@ func (a *Agreement) Check(context.Context) error {
 func (a *Agreement) WhileInStep(ctx context.Context, work func(context.Context) error) error {
 	for ctx.Err() == nil {
 		a.mu.Lock()
-		objection, changed := a.objection, a.changed
+		objection, changed := a.objection, a.changed.Next()
 		a.mu.Unlock()
 
 		current, cancel := context.WithCancel(ctx)
@@ -152,8 +152,7 @@ func (a *Agreement) settle(notes [][]byte, ownNote int) {
 		a.log.Info("this replica is like the others again")
 	}
 	if (objection == nil) != (a.objection == nil) {
-		close(a.changed)
-		a.changed = make(chan struct{})
+		a.changed.Send()
 	}
 	a.objection = objection
 }

@@ -81,6 +81,6 @@ func malformed(err error) error {
 }
 
 func (x *exchange) unsupported(accepted ...string) error {
-	return refusal(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType,
+	return apierr.New(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType,
 		fmt.Sprintf("the body of the request was in an unknown format (%q) - accepted media types include: %s", x.mediaType(), strings.Join(accepted, ", ")))
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 // The media types.
@@ -51,7 +52,7 @@ func negotiate(r *http.Request, info *request.Info) (form, error) {
 		if info.Verb == "watch" {
 			offered = jsonType
 		}
-		return form{}, refusal(http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, "only the following media types are accepted: "+offered)
+		return form{}, apierr.New(http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, "only the following media types are accepted: "+offered)
 	}
 	if best.syntax == compactJSON && info.Verb != "watch" && wantsIndent(r, info) {
 		best.syntax = indentedJSON
@@ -119,8 +120,4 @@ func wantsIndent(r *http.Request, info *request.Info) bool {
 	}
 	agent := r.UserAgent()
 	return strings.HasPrefix(agent, "curl") || strings.HasPrefix(agent, "Wget")
-}
-
-func refusal(code int32, reason metav1.StatusReason, message string) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}}
 }

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/outrigger-project/outrigger/core/internal/object"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 )
 
 const (
@@ -140,7 +141,7 @@ func (x *exchange) readPiece(body *bytes.Buffer) (int64, error) {
 	n, err := body.ReadFrom(io.LimitReader(x.r.Body, pieceBytes))
 	if !timer.Stop() {
 		<-interrupted
-		return n, refusal(http.StatusRequestTimeout, metav1.StatusReasonTimeout,
+		return n, apierr.New(http.StatusRequestTimeout, metav1.StatusReasonTimeout,
 			fmt.Sprintf("the request's body comes too slowly; send at least %d KiB every %s", pieceBytes>>10, pieceTime))
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {

@@ -18,7 +18,7 @@ func (c Config) token(ctx context.Context, _ installers.Request, review *authent
 	if user, audiences, err := c.Token(ctx, review.Spec.Token, review.Spec.Audiences); err != nil {
 		review.Status = authenticationv1.TokenReviewStatus{Error: err.Error()}
 	} else {
-		review.Status = authenticationv1.TokenReviewStatus{Authenticated: true, User: userInfo(user), Audiences: audiences}
+		review.Status = authenticationv1.TokenReviewStatus{Authenticated: true, User: UserInfo(user), Audiences: audiences}
 	}
 	return nil
 }
@@ -29,11 +29,12 @@ func self(ctx context.Context, _ installers.Request, review *authenticationv1.Se
 		return err
 	}
 	review.ObjectMeta = metav1.ObjectMeta{CreationTimestamp: metav1.Now()}
-	review.Status.UserInfo = userInfo(user)
+	review.Status.UserInfo = UserInfo(user)
 	return nil
 }
 
-func userInfo(user *request.User) authenticationv1.UserInfo {
+// UserInfo returns user as reviews spell it.
+func UserInfo(user *request.User) authenticationv1.UserInfo {
 	return authenticationv1.UserInfo{
 		Username: user.Name, UID: user.UID, Groups: user.Groups, Extra: convertExtra[authenticationv1.ExtraValue](user.Extra),
 	}

@@ -18,12 +18,6 @@ import (
 // checkTimeout bounds all checks of one probe.
 const checkTimeout = 5 * time.Second
 
-// IsProbe reports whether path asks about the server's health.
-func IsProbe(path string) bool {
-	first := firstSegment(path)
-	return first == "healthz" || first == "livez" || first == "readyz"
-}
-
 // health serves a probe as Kubernetes does: /ROOT, /ROOT/CHECK, ?verbose and
 // ?exclude=CHECK. Only those who have signed in learn why a check fails.
 func health(root string, all func() []installers.Check) http.HandlerFunc {

@@ -20,6 +20,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/rest"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/routine"
 )
 
 // Config holds what the routes serve. Every field but Console is required.
@@ -80,12 +81,8 @@ func New(cfg Config) *Router {
 // Reserved reports whether path is the server's own, so that no installer's route
 // may have it.
 func Reserved(path string) bool {
-	return IsProbe(path) || slices.Contains([]string{"", "api", "apis", "openapi", "swaggerapi", "version", "controllers"}, firstSegment(path))
-}
-
-func firstSegment(path string) string {
-	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	return first
+	root, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return routine.ProbePath(path) || slices.Contains([]string{"", "api", "apis", "openapi", "swaggerapi", "version", "controllers"}, root)
 }
 
 func (r *Router) ServeHTTP(w http.ResponseWriter, req *http.Request) {

@@ -26,6 +26,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/identity"
 	"github.com/outrigger-project/outrigger/internal/standing"
 )
 
@@ -36,9 +37,8 @@ const (
 	maxLinks        = 100
 	minSecret       = 22
 
-	tokenPrefix  = "link~"
-	signOutPath  = "/signout"
-	credentialID = "authentication.kubernetes.io/credential-id"
+	tokenPrefix = "link~"
+	signOutPath = "/signout"
 )
 
 // Holder is who a link signs in.
@@ -109,7 +109,7 @@ func (l *Links) authenticate(ctx context.Context, token string) (*request.User, 
 	}
 	standing.For(ctx, time.Until(session.ends))
 	return &request.User{
-		Name: session.holder.Name, Groups: session.holder.Groups, Extra: map[string][]string{credentialID: {tokenPrefix + id}},
+		Name: session.holder.Name, Groups: session.holder.Groups, Extra: map[string][]string{identity.CredentialID: {tokenPrefix + id}},
 	}, nil
 }
 
@@ -135,7 +135,7 @@ func (l *Links) signOut(w http.ResponseWriter, r *http.Request) {
 		request.Fail(w, apierrors.NewGenericServerResponse(http.StatusMethodNotAllowed, r.Method, schema.GroupResource{}, "", "", 0, false))
 		return
 	}
-	id, byLink := strings.CutPrefix(strings.Join(request.UserFrom(r.Context()).Extra[credentialID], ""), tokenPrefix)
+	id, byLink := strings.CutPrefix(strings.Join(request.UserFrom(r.Context()).Extra[identity.CredentialID], ""), tokenPrefix)
 	if !byLink {
 		request.Fail(w, apierrors.NewBadRequest("only a session that began with a link can end here; withdraw another credential where it was issued"))
 		return

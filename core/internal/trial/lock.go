@@ -95,13 +95,12 @@ func conflicts(w *registry.Write) bool {
 	case w.Subresource == "status":
 		return false
 	}
-	meta, _ := w.Object.Object["metadata"].(map[string]any)
-	oldMeta, _ := w.Old.Object["metadata"].(map[string]any)
 	apart := []string{"metadata"}
 	if w.Ref.Version.Status { // a stage may have written it, as that of a quota
 		apart = append(apart, "status")
 	}
-	return !object.EqualExcept(w.Object.Object, w.Old.Object, apart...) || !object.EqualExcept(meta, oldMeta, "finalizers", "managedFields")
+	return !object.EqualExcept(w.Object.Object, w.Old.Object, apart...) ||
+		!object.EqualExcept(object.Metadata(w.Object.Object), object.Metadata(w.Old.Object), "finalizers", "managedFields")
 }
 
 func onTrial(resource schema.GroupResource, name, subject, set string) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
+	"github.com/outrigger-project/outrigger/core/internal/reconcile"
 	"github.com/outrigger-project/outrigger/internal/clip"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -22,7 +23,7 @@ func reportsReadiness(c *Change) bool {
 		return false
 	}
 	r := c.Ref.Version.Resource
-	return r.Stored.Resource.Hooks.Reconcile != nil || r.Source.Origin == catalog.CRD && c.Ref.Version.Status || readyOf(c.After) != nil
+	return r.Stored.Resource.Hooks.Reconcile != nil || r.Source.Origin == catalog.CRD && c.Ref.Version.Status || reconcile.ReadyOf(c.After) != nil
 }
 
 // firstUnready returns nil if all awaited objects are Ready.
@@ -50,7 +51,7 @@ func (k *Keeper) firstUnready(ctx context.Context, s *Set) (*Unready, error) {
 
 // whyUnready quotes nothing of a secret object, since a Set is not encrypted.
 func whyUnready(obj *unstructured.Unstructured, secret bool) string {
-	ready := readyOf(obj)
+	ready := reconcile.ReadyOf(obj)
 	observed, dated := ready["observedGeneration"].(int64)
 	if !dated {
 		observed, dated, _ = unstructured.NestedInt64(obj.Object, "status", "observedGeneration")
@@ -67,15 +68,4 @@ func whyUnready(obj *unstructured.Unstructured, secret bool) string {
 		message = ""
 	}
 	return cmp.Or(message, "its Ready condition is not True")
-}
-
-func readyOf(obj *unstructured.Unstructured) map[string]any {
-	status, _ := obj.Object["status"].(map[string]any)
-	conditions, _ := status["conditions"].([]any)
-	for _, item := range conditions {
-		if condition, _ := item.(map[string]any); condition["type"] == "Ready" {
-			return condition
-		}
-	}
-	return nil
 }

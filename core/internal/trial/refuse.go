@@ -7,13 +7,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/internal/apierr"
 	"github.com/outrigger-project/outrigger/internal/changeset"
 	"github.com/outrigger-project/outrigger/store"
 )
@@ -21,10 +21,8 @@ import (
 const credential = "a credential must stay revocable at all times"
 
 func refusal(why string) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid,
-		Message: "cannot be put on trial, since " + why + "; change it in a set without one",
-	}}
+	return apierr.New(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid,
+		"cannot be put on trial, since "+why+"; change it in a set without one")
 }
 
 // CheckKind refuses an operation that no trial can have, whatever its object holds.

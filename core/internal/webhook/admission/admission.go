@@ -7,9 +7,8 @@ import (
 	"log/slog"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
+	"github.com/outrigger-project/outrigger/core/internal/controller"
 	"github.com/outrigger-project/outrigger/core/internal/mirror"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/core/internal/webhook"
@@ -67,11 +66,11 @@ func (a *Webhooks) InstallAPI(_ context.Context, c *installers.Container) ([]str
 
 // Run follows changes of the configurations until ctx ends or the store fails.
 func (a *Webhooks) Run(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
+	var loops []controller.Loop
 	for _, m := range a.mirrors {
-		group.Go(func() error { return m.Run(ctx) })
+		loops = append(loops, m.Run)
 	}
-	return group.Wait()
+	return controller.Run(ctx, loops...)
 }
 
 // validate calls the matching webhooks at once, and returns the refusal of the

@@ -12,8 +12,10 @@ import (
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/core/internal/reviews"
 	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/identity"
 )
 
 // call is one write as one webhook sees it.
@@ -79,16 +81,10 @@ func embed(obj *unstructured.Unstructured) runtime.RawExtension {
 }
 
 func userInfo(ctx context.Context) authenticationv1.UserInfo {
-	user := request.UserFrom(ctx)
-	if user == nil {
-		// Webhooks know a Kubernetes server's own writes by this name.
-		return authenticationv1.UserInfo{Username: "system:apiserver", Groups: []string{request.GroupMasters}}
+	if user := request.UserFrom(ctx); user != nil {
+		return reviews.UserInfo(user)
 	}
-	info := authenticationv1.UserInfo{Username: user.Name, UID: user.UID, Groups: user.Groups, Extra: map[string]authenticationv1.ExtraValue{}}
-	for key, values := range user.Extra {
-		info.Extra[key] = values
-	}
-	return info
+	return authenticationv1.UserInfo{Username: identity.Server, Groups: []string{request.GroupMasters}}
 }
 
 func options(w *registry.Write) runtime.Object {

@@ -10,6 +10,8 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/outrigger-project/outrigger/core/internal/object"
 )
 
 // accept decodes what a webhook made of original, and checks that it is still
@@ -38,9 +40,7 @@ func accept(original *unstructured.Unstructured, text []byte, apiVersion string)
 		return nil, err
 	}
 	metadata := map[string]any{}
-	if was, ok := original.Object["metadata"].(map[string]any); ok {
-		maps.Copy(metadata, was)
-	}
+	maps.Copy(metadata, object.Metadata(original.Object))
 	converted.Object["metadata"] = metadata
 	converted.SetLabels(labels)
 	converted.SetAnnotations(annotations)
