@@ -34,16 +34,21 @@ func Convert(ctx context.Context, obj *unstructured.Unstructured, from, to *cata
 	if !to.Resource.StoredAs.Empty() {
 		resource = to.Resource
 	}
-	converted, err := convert(ctx, resource, to, obj.DeepCopy())
+	return convert(ctx, resource, to, obj.DeepCopy())
+}
+
+// convert is convertAll for one object.
+func convert(ctx context.Context, resource *catalog.Resource, to *catalog.Version, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	converted, err := convertAll(ctx, resource, to, obj)
 	if err != nil {
 		return nil, err
 	}
 	return converted[0], nil
 }
 
-// convert turns objs, which it may change, into version to, with one call of the
+// convertAll turns objs, which it may change, into version to, with one call of the
 // resource's hook.
-func convert(ctx context.Context, resource *catalog.Resource, to *catalog.Version, objs ...*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+func convertAll(ctx context.Context, resource *catalog.Resource, to *catalog.Version, objs ...*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	failed := func(err error) error {
 		if apierr.HasStatus(err) {
 			return err

@@ -30,7 +30,7 @@ func (v *View) Delete(ctx context.Context, ref Ref, del metav1.DeleteOptions, op
 	if w.record, err = v.Get(ctx, ref.Key()); errors.As(err, new(*store.DamageError)) && !hasPreconditions(&del) {
 		return w.discard(ctx)
 	} else if err != nil {
-		return nil, readError(ref, err)
+		return nil, ReadError(ref, err)
 	}
 	if w.Old, err = Decode(ctx, ref.Version, w.record); err != nil {
 		return nil, err
@@ -128,20 +128,4 @@ func collectorFinalizer(del *metav1.DeleteOptions) (finalizer string, stated boo
 
 func isCollectorFinalizer(name string) bool {
 	return name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents
-}
-
-// sheds reports whether storing obj as record is a step towards a deletion: the object
-// is being deleted, or loses a finalizer or an owner, and it hardly grows.
-func (w *Write) sheds(obj *unstructured.Unstructured, record *store.Record) bool {
-	const growth = 4 << 10 // for a timestamp, conditions and their managers
-	if w.record == nil || len(record.Body) > len(w.record.Body)+growth {
-		return false
-	}
-	fewer := func(field string) bool { return countIn(obj, field) < countIn(w.Old, field) }
-	return obj.GetDeletionTimestamp() != nil || fewer("finalizers") || fewer("ownerReferences")
-}
-
-func countIn(obj *unstructured.Unstructured, field string) int {
-	list, _ := metadata(obj)[field].([]any)
-	return len(list)
 }

@@ -27,8 +27,9 @@ func (e *DecodeError) Error() string {
 // Status implements apierrors.APIStatus.
 func (e *DecodeError) Status() metav1.Status { return apierrors.NewBadRequest(e.Error()).Status() }
 
-// storeError gives a store's error the Status that clients know it by.
-func storeError(err error) error {
+// StatusOf gives a store's error the Status that clients know it by, and returns any
+// other as it is.
+func StatusOf(err error) error {
 	switch {
 	case errors.Is(err, store.ErrExpired):
 		return apierrors.NewResourceExpired("too old resource version: the changes since then are no longer kept; list again")
@@ -51,17 +52,13 @@ func storeError(err error) error {
 	return err
 }
 
-// readError is storeError for a read of one object.
-func readError(ref Ref, err error) error {
+// ReadError is StatusOf for a read of one object.
+func ReadError(ref Ref, err error) error {
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrInvalid) {
 		return apierrors.NewNotFound(ref.groupResource(), ref.Name)
 	}
-	return storeError(err)
+	return StatusOf(err)
 }
-
-// ReadError gives the error of a store that was asked about an object the Status that
-// clients know it by.
-func ReadError(ref Ref, err error) error { return readError(ref, err) }
 
 // Clients match on the wording of these two, so it is Kubernetes' own.
 
@@ -74,6 +71,3 @@ func preconditionError[T types.UID | string](ref Ref, what string, want, got T) 
 	return apierrors.NewConflict(ref.groupResource(), ref.Name,
 		fmt.Errorf("Precondition failed: %s in precondition: %v, %[1]s in object meta: %[3]v", what, want, got)) //nolint:staticcheck // see above
 }
-
-// StatusOf gives an error of the store the Status that clients know it by, and returns any other as it is.
-func StatusOf(err error) error { return storeError(err) }

@@ -32,7 +32,7 @@ func (r *Registry) List(ctx context.Context, s *Selection, from Cursor, limit in
 	for {
 		page, err := r.store.List(ctx, query)
 		if err != nil {
-			return Cursor{}, storeError(err)
+			return Cursor{}, StatusOf(err)
 		}
 		for _, key := range page.Damaged {
 			request.Warn(ctx, fmt.Sprintf("%s is unreadable, and was left out", key))
@@ -71,7 +71,7 @@ func (s *Selection) yieldPage(ctx context.Context, records []*store.Record, yiel
 // Remaining counts the objects after a cursor, whatever the selectors say.
 func (r *Registry) Remaining(ctx context.Context, s *Selection, from Cursor) (int, error) {
 	n, err := r.store.Count(ctx, store.Query{Range: s.span(), At: from.At, After: from.After})
-	return n, storeError(err)
+	return n, StatusOf(err)
 }
 
 // Each calls visit for every object in a namespace, or in all if that is empty.

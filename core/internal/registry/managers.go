@@ -187,7 +187,7 @@ func (s *versions) ConvertToVersion(in runtime.Object, target runtime.GroupVersi
 		s.err = err
 		return nil, err
 	}
-	return converted[0], nil
+	return converted, nil
 }
 
 func (*versions) New(kind kschema.GroupVersionKind) (runtime.Object, error) { return empty(kind), nil }

@@ -26,7 +26,7 @@ func (r *Registry) Metadata(ctx context.Context, key store.Key) (*metav1.ObjectM
 		_, name := SplitID(key.ID)
 		return nil, apierrors.NewNotFound(kschema.ParseGroupResource(key.Collection), name)
 	} else if err != nil {
-		return nil, storeError(err)
+		return nil, StatusOf(err)
 	}
 	return MetadataOf(record)
 }
@@ -78,7 +78,7 @@ func (v *View) beginAsStored(ctx context.Context, key store.Key) (*Write, error)
 	}
 	record, err := v.Get(ctx, key)
 	if err != nil {
-		return nil, readError(ref, err)
+		return nil, ReadError(ref, err)
 	}
 	if written := versionNamed(ref.Version.Resource, record.Schema); written != nil {
 		ref.Version = written

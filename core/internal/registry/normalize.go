@@ -27,6 +27,7 @@ type Shape struct {
 	Native *installers.Native
 	Parsed func() (*schema.Schema, error)
 
+	// keepNulls leaves nulls for validation to refuse; see Write.appliesNull.
 	keepNulls bool
 }
 

@@ -76,7 +76,7 @@ func items(ctx context.Context, v *catalog.Version, records ...*store.Record) ([
 		}
 	}
 	if len(foreign) > 0 {
-		if foreign, err = convert(ctx, v.Resource, v, foreign...); err != nil {
+		if foreign, err = convertAll(ctx, v.Resource, v, foreign...); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +90,7 @@ func items(ctx context.Context, v *catalog.Version, records ...*store.Record) ([
 func (r *Registry) Read(ctx context.Context, ref Ref) (Item, error) {
 	record, err := r.store.Get(ctx, ref.Key())
 	if err != nil {
-		return Item{}, readError(ref, err)
+		return Item{}, ReadError(ref, err)
 	}
 	read, err := items(ctx, ref.Version, record)
 	if err != nil {
@@ -119,11 +119,11 @@ func (r *Registry) Reach(ctx context.Context, v store.Version) error {
 	}
 	current, err := r.store.Version(ctx)
 	if err != nil || current >= v {
-		return storeError(err)
+		return StatusOf(err)
 	}
 	watcher, err := r.store.Watch(ctx, store.Range{}, current)
 	if err != nil {
-		return storeError(err)
+		return StatusOf(err)
 	}
 	defer watcher.Close()
 	ctx, cancel := context.WithTimeout(ctx, futureWait)

@@ -1,7 +1,10 @@
 // Package registry reads and writes stored resources. It holds the one write
 // pipeline, for built-in, custom and plugin kinds alike:
 //
-//	prune and default → record field managers → admit → validate → store operations
+//	prune, default → record field managers → Gate → Mutate → Prepare → validate → Validate → Settle
+//
+// write.go and delete.go lead into it, and pipeline.go holds its steps. The
+// capitalized ones are the Phases, to which other packages add Stages.
 //
 // The pipeline runs in a View, outside the store's writer. A View gathers
 // operations that are then committed together or dropped, which is what gives
@@ -10,13 +13,10 @@ package registry
 
 import (
 	"context"
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/mirror"
@@ -61,62 +61,6 @@ type indexer = func(*unstructured.Unstructured) []store.IndexEntry
 // which are never encrypted. It must be called before any write.
 func (r *Registry) Index(collection string, entries indexer) {
 	r.indexes[collection] = append(r.indexes[collection], entries)
-}
-
-// Ref names an object, and the API version in which it is handled.
-type Ref struct {
-	Version   *catalog.Version
-	Namespace string
-	// Name is empty for a create, which takes it from the object.
-	Name string
-	// Subresource is recorded with the field manager and shown to stages. A
-	// write to "status" changes status alone.
-	Subresource string
-}
-
-// Key returns the object's place in the store.
-func (ref Ref) Key() store.Key {
-	return store.Key{Collection: ref.Version.Resource.Collection, ID: ID(ref.Namespace, ref.Name)}
-}
-
-func (ref Ref) groupResource() kschema.GroupResource { return ref.Version.Resource.GroupResource() }
-
-// ID returns the store's ID for an object. With no name, it is the prefix of all
-// IDs in the namespace.
-func ID(namespace, name string) string {
-	if namespace == "" {
-		return name
-	}
-	return namespace + "/" + name
-}
-
-// SplitID undoes ID.
-func SplitID(id string) (namespace, name string) {
-	if namespace, name, ok := strings.Cut(id, "/"); ok {
-		return namespace, name
-	}
-	return "", id
-}
-
-// Ref names an object of a built-in resource, in its storage version. Those are
-// always in the catalog, so it panics on any other; use RefAt for them.
-func (r *Registry) Ref(resource kschema.GroupResource, namespace, name string) Ref {
-	ref, ok := r.RefAt(store.Key{Collection: resource.String(), ID: ID(namespace, name)})
-	if !ok {
-		panic(fmt.Sprintf("%s is not a stored resource", resource))
-	}
-	return ref
-}
-
-// RefAt names the object at key, in its storage version. It reports false if no
-// resource in the catalog owns the collection.
-func (r *Registry) RefAt(key store.Key) (Ref, bool) {
-	resource := r.catalog.Table().Collection(key.Collection)
-	if resource == nil {
-		return Ref{}, false
-	}
-	namespace, name := SplitID(key.ID)
-	return Ref{Version: resource.Stored, Namespace: namespace, Name: name}, true
 }
 
 // Options adjust a write.

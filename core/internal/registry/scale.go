@@ -84,7 +84,7 @@ func selectorText(selector map[string]any) string {
 func (r *Registry) UpdateScale(ctx context.Context, ref Ref, edit Edit, opts Options) (*Result, error) {
 	parentOpts := opts
 	parentOpts.Complaints = nil
-	return scaled(ref)(r.Update(ctx, ref, func(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	result, err := r.Update(ctx, ref, func(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 		scale, err := ScaleOf(ref.Version, obj)
 		if err != nil {
 			return nil, err
@@ -96,7 +96,11 @@ func (r *Registry) UpdateScale(ctx context.Context, ref Ref, edit Edit, opts Opt
 			return nil, preconditionError(ref, "UID", uid, obj.GetUID())
 		}
 		return obj, copyScale(ctx, ref, scale, obj, opts)
-	}, parentOpts))
+	}, parentOpts)
+	if err != nil {
+		return nil, err
+	}
+	return scaled(ref, result)
 }
 
 // ApplyScale is Apply for the scale subresource: config is a Scale.
@@ -111,7 +115,11 @@ func (r *Registry) ApplyScale(ctx context.Context, ref Ref, config *unstructured
 		delete(parent.Object, "spec")
 	}
 	opts.Complaints = nil
-	return scaled(ref)(r.Apply(ctx, ref, parent, opts))
+	result, err := r.Apply(ctx, ref, parent, opts)
+	if err != nil {
+		return nil, err
+	}
+	return scaled(ref, result)
 }
 
 func copyScale(ctx context.Context, ref Ref, scale, parent *unstructured.Unstructured, opts Options) error {
@@ -123,21 +131,22 @@ func copyScale(ctx context.Context, ref Ref, scale, parent *unstructured.Unstruc
 	}
 	replicas, _, _ := unstructured.NestedInt64(scale.Object, "spec", "replicas")
 	parent.SetResourceVersion(scale.GetResourceVersion())
-	if err := unstructured.SetNestedField(parent.Object, replicas, splitPath(ref.Version.Scale.SpecReplicasPath)...); err != nil {
+	if err := SetReplicas(ref.Version, parent, replicas); err != nil {
 		return apierrors.NewBadRequest(err.Error())
 	}
 	return nil
 }
 
+// SetReplicas sets the field of obj that its Scale shows as spec.replicas.
+func SetReplicas(v *catalog.Version, obj *unstructured.Unstructured, replicas int64) error {
+	return unstructured.SetNestedField(obj.Object, replicas, splitPath(v.Scale.SpecReplicasPath)...)
+}
+
 // scaled turns the result of a write into that of its scale subresource.
-func scaled(ref Ref) func(*Result, error) (*Result, error) {
-	return func(result *Result, err error) (*Result, error) {
-		if err == nil {
-			result.Object, err = ScaleOf(ref.Version, result.Object)
-			result.encoded = nil
-		}
-		return result, err
-	}
+func scaled(ref Ref, result *Result) (_ *Result, err error) {
+	result.Object, err = ScaleOf(ref.Version, result.Object)
+	result.encoded = nil
+	return result, err
 }
 
 func splitPath(path string) []string { return strings.Split(strings.TrimPrefix(path, "."), ".") }

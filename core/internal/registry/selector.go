@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"slices"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
@@ -63,6 +65,14 @@ func (s *Selection) Matches(obj *unstructured.Unstructured) bool {
 	return (s.namespace == "" || s.namespace == obj.GetNamespace()) &&
 		s.labels.Matches(labels.Set(obj.GetLabels())) &&
 		s.matchesFields(obj.GetNamespace(), obj.GetName(), fields.Set(s.layout.selectable(obj)).Get)
+}
+
+// CouldMatch reports whether an object of that name is selected in any state.
+func (s *Selection) CouldMatch(namespace, name string) bool {
+	fixed := Selection{fields: slices.DeleteFunc(slices.Clone(s.fields), func(r fields.Requirement) bool {
+		return r.Field != nameField && r.Field != namespaceField
+	})}
+	return (s.namespace == "" || s.namespace == namespace) && fixed.matchesFields(namespace, name, nil)
 }
 
 // span returns the narrowest range of the store that holds the selection.

@@ -7,6 +7,9 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/catalog"
 )
 
+// SelfName stands for the caller, in a resource with the hook Self.
+const SelfName = "~"
+
 // Self returns the object that the hook Self says the caller is, in version v.
 func (r *Registry) Self(ctx context.Context, v *catalog.Version) (Item, error) {
 	obj, err := v.Resource.Hooks.Self(ctx)
@@ -18,11 +21,9 @@ func (r *Registry) Self(ctx context.Context, v *catalog.Version) (Item, error) {
 	}
 	obj.SetGroupVersionKind(v.Resource.Stored.GVK)
 	if v != v.Resource.Stored {
-		converted, err := convert(ctx, v.Resource, v, obj)
-		if err != nil {
+		if obj, err = convert(ctx, v.Resource, v, obj); err != nil {
 			return Item{}, err
 		}
-		obj = converted[0]
 	}
 	return ItemOf(obj), nil
 }

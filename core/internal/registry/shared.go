@@ -22,7 +22,7 @@ func (r *Registry) CatchUp(ctx context.Context) error {
 	}
 	latest, err := r.sync(ctx)
 	if err != nil {
-		return storeError(err)
+		return StatusOf(err)
 	}
 	for _, mirrors := range r.mirrors {
 		for _, m := range mirrors {
@@ -54,7 +54,7 @@ func (v *View) LockEverywhere(ctx context.Context, name string) error {
 	case err == nil:
 		turn.If = record.Version
 	case !errors.Is(err, store.ErrNotFound):
-		return storeError(err)
+		return StatusOf(err)
 	}
 	v.turns = append(v.turns, turn)
 	return v.registry.CatchUp(ctx)

@@ -132,7 +132,7 @@ func (w *Write) checkNameIsFree(ctx context.Context) error {
 	case errors.Is(err, store.ErrNotFound):
 		return nil
 	case err != nil:
-		return storeError(err)
+		return StatusOf(err)
 	case w.mayUpdate || w.Ref.Name == w.generated:
 		return errRetry
 	}

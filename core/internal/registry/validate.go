@@ -21,9 +21,6 @@ import (
 // maxOwners leaves room in a transaction, where each owner takes an index entry.
 const maxOwners = 100
 
-// SelfName stands for the caller, in a resource with the hook Self.
-const SelfName = "~"
-
 var metadataPath = field.NewPath("metadata")
 
 // validate reports all that is wrong with the object at once.

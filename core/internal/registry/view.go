@@ -3,7 +3,9 @@ package registry
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -23,12 +25,15 @@ type View struct {
 	written []written
 	// revised holds the keys whose revision has been raised.
 	revised []store.Key
-	locked  []string
+	// locked holds the names that Lock has taken.
+	locked []string
 	// inherited holds the locks of the attempt before, until they are asked for.
 	inherited []string
-	deferred  *deferredLocks
+	// deferred is set by DeferLocks.
+	deferred *deferredLocks
 	// height is that of the fence when the view began.
 	height uint64
+	// raises is set by RaiseFence.
 	raises bool
 	// first is the version of ops[0], once they are committed.
 	first store.Version
@@ -69,7 +74,7 @@ func (r *Registry) Transact(ctx context.Context, dryRun bool, build func(*View) 
 func (v *View) attempt(ctx context.Context, build func(*View) error) error {
 	switch err := build(v); {
 	case err != nil:
-		return storeError(err) // a stage may have read the store itself
+		return StatusOf(err) // a stage may have read the store itself
 	case v.stale:
 		return errRetry
 	case v.dryRun || !slices.ContainsFunc(v.ops, func(op store.Op) bool { return op.Action != store.Check }):
@@ -87,7 +92,7 @@ func (v *View) commit(ctx context.Context) error {
 	}
 	first, err := v.pass(ctx)
 	if err != nil {
-		return storeError(err)
+		return StatusOf(err)
 	}
 	v.first = first
 	for _, w := range v.written {
@@ -127,6 +132,18 @@ func (v *View) Get(ctx context.Context, key store.Key) (*store.Record, error) {
 	return v.registry.store.Get(ctx, key)
 }
 
+// Pending yields the puts and deletes that the view holds in a range. They are read-only.
+func (v *View) Pending(r store.Range) iter.Seq[*store.Op] {
+	return func(yield func(*store.Op) bool) {
+		for i := range v.ops {
+			op := &v.ops[i]
+			if op.Action != store.Check && op.Key.Collection == r.Collection && strings.HasPrefix(op.Key.ID, r.Prefix) && !yield(op) {
+				return
+			}
+		}
+	}
+}
+
 // Require lets the transaction commit only if key still has that version.
 func (v *View) Require(key store.Key, version store.Version) {
 	v.add(store.Op{Action: store.Check, Key: key, If: version})
@@ -162,36 +179,4 @@ func (v *View) add(op store.Op) {
 
 func (v *View) index(key store.Key) int {
 	return slices.IndexFunc(v.ops, func(op store.Op) bool { return op.Key == key })
-}
-
-// Lock keeps other views that lock the same name waiting until this one has
-// committed and its mirrors have caught up, or it is dropped. Several are taken in
-// descending order of their names.
-func (v *View) Lock(ctx context.Context, name string) error {
-	if v.deferred != nil {
-		v.deferred.names = append(v.deferred.names, name)
-		return nil
-	}
-	if slices.Contains(v.locked, name) {
-		return nil
-	}
-	if i := slices.Index(v.inherited, name); i >= 0 {
-		v.locked, v.inherited = append(v.locked, name), slices.Delete(v.inherited, i, i+1)
-		return nil
-	}
-	v.release(v.inherited) // holding them now could break the order of locks
-	v.inherited = nil
-	if err := v.registry.locks.acquire(ctx, name); err != nil {
-		return err
-	}
-	v.locked = append(v.locked, name)
-	return nil
-}
-
-func (v *View) unlock() { v.release(append(v.locked, v.inherited...)) }
-
-func (v *View) release(names []string) {
-	for _, name := range names {
-		v.registry.locks.release(name)
-	}
 }

@@ -2,11 +2,9 @@ package registry
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -45,12 +43,4 @@ func (s Shape) Accept(ctx context.Context, ref Ref, obj *unstructured.Unstructur
 		return apierrors.NewInvalid(s.Kind.GroupKind(), obj.GetName(), errs)
 	}
 	return nil
-}
-
-// CouldMatch reports whether an object of that name is selected in any state.
-func (s *Selection) CouldMatch(namespace, name string) bool {
-	fixed := Selection{fields: slices.DeleteFunc(slices.Clone(s.fields), func(r fields.Requirement) bool {
-		return r.Field != nameField && r.Field != namespaceField
-	})}
-	return (s.namespace == "" || s.namespace == namespace) && fixed.matchesFields(namespace, name, nil)
 }

@@ -20,7 +20,7 @@ func (r *Registry) Watch(ctx context.Context, s *Selection, after store.Version)
 	}
 	watcher, err := r.store.Watch(ctx, s.span(), after)
 	if err != nil {
-		return nil, storeError(err)
+		return nil, StatusOf(err)
 	}
 	return statusWatcher{watcher}, nil
 }
@@ -28,14 +28,14 @@ func (r *Registry) Watch(ctx context.Context, s *Selection, after store.Version)
 // Latest returns the store's latest version.
 func (r *Registry) Latest(ctx context.Context) (store.Version, error) {
 	v, err := r.store.Version(ctx)
-	return v, storeError(err)
+	return v, StatusOf(err)
 }
 
 type statusWatcher struct{ store.Watcher }
 
 func (w statusWatcher) Next(ctx context.Context) ([]*store.Event, error) {
 	events, err := w.Watcher.Next(ctx)
-	return events, storeError(err)
+	return events, StatusOf(err)
 }
 
 // Observe returns what a change means to a watcher of s, or "" if nothing: an

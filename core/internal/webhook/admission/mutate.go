@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -82,7 +81,7 @@ func adopt(ctx context.Context, c *call, w *registry.Write, patched *unstructure
 			return err
 		}
 		w.Object = w.Object.DeepCopy()
-		return unstructured.SetNestedField(w.Object.Object, replicas, strings.Split(strings.TrimPrefix(home.Scale.SpecReplicasPath, "."), ".")...)
+		return registry.SetReplicas(home, w.Object, replicas)
 	}
 	if err := registry.ShapeOf(c.version).Default(patched); err != nil {
 		return err
