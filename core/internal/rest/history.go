@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/outrigger-project/outrigger/core/internal/history"
-	"github.com/outrigger-project/outrigger/filters"
 )
 
 // wantsHistory reports whether a read asks for an object's history. That is a parameter
@@ -28,10 +27,7 @@ func (x *exchange) history(ctx context.Context) error {
 	if info.Verb != "get" {
 		return apierrors.NewBadRequest("a list or a watch has no history; ask at the path of one object")
 	}
-	refusal := x.Authorize.Require(ctx, filters.Access{
-		User: info.User, Verb: "get", Path: info.Path,
-		Group: info.Group, Version: info.Version, Resource: info.Resource, Namespace: info.Namespace,
-	})
+	refusal := x.require(ctx, "get", "") // an earlier object of this name is shown only to those who may get any
 	if refusal != nil && !apierrors.IsForbidden(refusal) {
 		return refusal
 	}

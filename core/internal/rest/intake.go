@@ -63,6 +63,7 @@ func (a *allowance) give(user string, size int64) {
 	}
 }
 
+// payer is whose allowance a body counts against. Impersonation brings no more of it.
 func (x *exchange) payer() string { return cmp.Or(x.info.Impersonator, x.info.User).Name }
 
 // reserve raises the request's part of the allowance to size.

@@ -66,10 +66,15 @@ func (x *exchange) put(ctx context.Context, write writer) error {
 
 // authorizeCreate keeps the right to change objects from being one to add them.
 func (x *exchange) authorizeCreate(ctx context.Context) error {
+	return x.require(ctx, "create", x.info.Name)
+}
+
+// require asks for a further right on the request's resource: for one name, or for all.
+func (x *exchange) require(ctx context.Context, verb, name string) error {
 	info := x.info
 	return x.Authorize.Require(ctx, filters.Access{
-		User: info.User, Verb: "create", Path: info.Path,
-		Group: info.Group, Version: info.Version, Resource: info.Resource, Namespace: info.Namespace, Name: info.Name,
+		User: info.User, Verb: verb, Path: info.Path,
+		Group: info.Group, Version: info.Version, Resource: info.Resource, Namespace: info.Namespace, Name: name,
 	})
 }
 

@@ -1,6 +1,10 @@
 // Package rest speaks Kubernetes' HTTP protocol for every resource in the
 // catalog. It reads options and bodies, hands the work to the registry or to a
 // virtual resource's storage, and writes the reply in the form that was asked for.
+//
+// A request is an exchange, and exchange.resolve finds its work: a verb of stored,
+// scale or virtual. A reply passes a presenter, which writes JSON, a syntax, which may
+// respell that, and an output, which holds or streams it.
 package rest
 
 import (
