@@ -1,11 +1,9 @@
 package changes
 
 import (
-	"flag"
 	"fmt"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -16,9 +14,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait for deadlines and leases to run out.
-	if err := flag.Set("test.parallel", "4"); err != nil {
-		panic(err)
-	}
+	harness.SetParallel(4)
 	m.Run()
 }
 
@@ -74,7 +70,7 @@ func (s *site) sets() wire.Resource {
 
 // configMaps leaves out those that the server makes itself.
 func (s *site) configMaps() wire.Resource {
-	return s.api.Resource("v1", "ConfigMap", "configmaps", "").With("labelSelector=test")
+	return s.api.ConfigMaps("").With("labelSelector=test")
 }
 
 // watchFromNow returns the query of a watch that sees all that follows.
@@ -96,7 +92,7 @@ type event struct {
 // mark writes a ConfigMap after all else, and returns what a watch sees before that.
 func (s *site) mark(name string, watch wire.Watch) (events []event) {
 	s.t.Helper()
-	s.api.Resource("v1", "ConfigMap", "configmaps", "default").Add(name, `metadata: {labels: {test: ""}}`)
+	s.api.ConfigMaps("default").Add(name, `metadata: {labels: {test: ""}}`)
 	for {
 		e := s.next(watch)
 		if e.change == "ADDED "+name+"=" {
@@ -112,8 +108,7 @@ func (s *site) next(watch wire.Watch) event {
 	if err != nil || kind == "ERROR" {
 		s.t.Fatalf("watch: %v %s", err, object.Body)
 	}
-	version, _ := strconv.ParseUint(object.RV(), 10, 64)
-	return event{fmt.Sprint(kind, " ", object.String("metadata.name"), "=", object.String("data.k")), version}
+	return event{fmt.Sprint(kind, " ", object.String("metadata.name"), "=", object.String("data.k")), object.Version()}
 }
 
 func changes(events []event) (all []string) {

@@ -70,7 +70,7 @@ func TestConsole_FollowsItsFlags(t *testing.T) {
 			if got := redirectOfIndex(t, s); got != tc.redirect {
 				t.Errorf("a browser is sent from / to %q, want %q", got, tc.redirect)
 			}
-			printed := harness.Run(t, exec.Command(harness.Outrigger.Path(t), "console", "--data-dir", s.DataDir))
+			printed := harness.Outrigger.Run(t, "console", "--data-dir", s.DataDir)
 			if tc.link == "" {
 				printed.Refuses("has no console")
 			} else {
@@ -78,7 +78,7 @@ func TestConsole_FollowsItsFlags(t *testing.T) {
 			}
 		})
 	}
-	harness.Run(t, exec.Command(harness.Outrigger.Path(t), "config", "--data-dir", t.TempDir(), "--console-url", "console.example.com")).
+	harness.Outrigger.Run(t, "config", "--data-dir", t.TempDir(), "--console-url", "console.example.com").
 		Refuses(`console-url.*give one such as https://`)
 }
 

@@ -30,7 +30,7 @@ func testRelease(t *testing.T, apply string) {
 		return harness.Run(t, s.Command(path, append(args, "--namespace", "branch")...))
 	}
 	c := s.Client(t)
-	settings := c.Resource("v1", "ConfigMap", "configmaps", "branch")
+	settings := c.ConfigMaps("branch")
 	uplinks := c.Resource("site.example.com/v1", "Uplink", "uplinks", "branch")
 	interfaces := c.Resource("net.example.com/v1", "Interface", "interfaces", "")
 	interfaces.Await("", "")

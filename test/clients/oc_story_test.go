@@ -127,9 +127,7 @@ func TestOC_FindsItsMasterUnchangedAfterARestart(t *testing.T) {
 
 	// Once the plugin sleeps it has done all that a start asks of it.
 	restart := func() (version string) {
-		if err := m.Stop(); err != nil {
-			t.Fatal(err)
-		}
+		harness.Must(t, m.Stop())
 		m.Server = harness.StartIn(t, m.DataDir, "--enable", "openshift", "--plugin-idle-timeout", "1s")
 		m.stranger().oc("whoami", "--server", m.Config.Host, "--certificate-authority", m.authority(), "--token", token).Is("alice")
 		m.admin().eventually("Sleeping", "get", "plugins")

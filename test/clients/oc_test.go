@@ -31,7 +31,7 @@ func startMaster(t *testing.T, flags ...string) *master {
 	m := &master{t: t, path: harness.Installed(t, "oc")}
 	m.Server = harness.Start(t, append([]string{"--enable", "openshift", "--htpasswd-file", harness.File(t, "htpasswd", htpasswd)}, flags...)...)
 	c := m.Client(t)
-	c.Resource("v1", "ConfigMap", "configmaps", "openshift-infra").Await("bootstrap", "")
+	c.ConfigMaps("openshift-infra").Await("bootstrap", "")
 	for _, resource := range []string{"buildconfigs", "routes", "rolebindings.authorization.openshift.io", "imagestreamimages"} {
 		m.admin().eventually(resource+`\S* +\[\] +\[\] +\[[a-z ]*get`, "describe", "clusterrole.rbac", "admin")
 	}

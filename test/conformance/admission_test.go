@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
@@ -23,7 +24,7 @@ func TestAdmission_DescribesEachWrite(t *testing.T) {
 			if len(reviews) != 1 {
 				t.Fatalf("the webhook was called %d times, want once", len(reviews))
 			}
-			check(t, wire.Match(wire.Decode(<-reviews), pattern))
+			harness.Must(t, wire.Match(wire.Decode(<-reviews), pattern))
 		}
 
 		r.Via(s.As("ann", "system:masters")).Add("a", `data: {k: v}`)
@@ -128,7 +129,7 @@ func TestAdmission_SeesAndChangesAScale(t *testing.T) {
 		if len(reviews) == 0 {
 			t.Fatal("the validating webhook was not called")
 		}
-		check(t, wire.Match(wire.Decode(<-reviews), `subResource: scale, kind: {group: autoscaling, kind: Scale}, resource: {resource: widgets},
+		harness.Must(t, wire.Match(wire.Decode(<-reviews), `subResource: scale, kind: {group: autoscaling, kind: Scale}, resource: {resource: widgets},
 			object: {kind: Scale, spec: {replicas: 3}}, oldObject: {kind: Scale, spec: {replicas: 1}}`))
 	})
 }

@@ -25,6 +25,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
@@ -51,7 +52,7 @@ func TestTypedClient_TakesAnObjectThroughItsLife(t *testing.T) {
 	if list := must(client.List(ctx, metav1.ListOptions{}))(t); len(list.Items) != 1 || list.Items[0].Data["k"] != "w" {
 		t.Errorf("List = %v, want the updated object", list.Items)
 	}
-	check(t, client.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	harness.Must(t, client.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	if err := client.Delete(ctx, "a", metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 		t.Errorf("second Delete = %v, want not found", err)
 	}
@@ -93,7 +94,7 @@ func TestDynamicClient_WritesAndPages(t *testing.T) {
 		})
 		pages.PageSize = 3
 		var seen int
-		check(t, pages.EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error {
+		harness.Must(t, pages.EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error {
 			seen++
 			kind := obj.GetObjectKind().GroupVersionKind().Kind
 			return wire.Holds(kind == r.Kind, "an item is of kind %q", kind)
@@ -113,7 +114,7 @@ func TestMetadataClient_ReadsAndPatches(t *testing.T) {
 			t.Errorf("labels = %v, want the patched one", got.Labels)
 		}
 		r.Get("a").Has(`data: {k: v}`)
-		check(t, client.Delete(ctx, "a", metav1.DeleteOptions{}))
+		harness.Must(t, client.Delete(ctx, "a", metav1.DeleteOptions{}))
 		if list := must(client.List(ctx, metav1.ListOptions{}))(t); len(list.Items) != 0 {
 			t.Errorf("List = %v, want nothing", list.Items)
 		}

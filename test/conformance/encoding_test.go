@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
@@ -25,7 +26,7 @@ func TestYAML_GoesBothWays(t *testing.T) {
 
 		for name, pattern := range map[string]string{"a": want, "": `items: [{` + want + `}]`, "absent": `kind: Status, code: 404`} {
 			reply := r.Accept(wire.YAML).Get(name).HasHeader("Content-Type", wire.YAML).Mentions("kind: ")
-			check(t, wire.Match(wire.Decode(string(reply.Body)), pattern))
+			harness.Must(t, wire.Match(wire.Decode(string(reply.Body)), pattern))
 		}
 	})
 }

@@ -27,7 +27,7 @@ func TestList_IsInKeyOrder(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ site, r wire.Resource) {
 		r.List("").Has(`apiVersion: ` + r.APIVersion + `, kind: ` + r.Kind + `List, items: []`).RV()
 		last := addAll(r, "b", "a.b", "a", "a0", "a-b")
-		if list := r.List("").Lists("a", "a-b", "a.b", "a0", "b"); number(t, list.RV()) < number(t, last.RV()) {
+		if list := r.List("").Lists("a", "a-b", "a.b", "a0", "b"); list.Version() < last.Version() {
 			t.Errorf("the list is at %s, before its item at %s", list.RV(), last.RV())
 		}
 	})

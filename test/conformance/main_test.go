@@ -24,9 +24,7 @@ var admin *rest.Config
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them can run at once than there are cores.
-	if err := flag.Set("test.parallel", "16"); err != nil {
-		panic(err)
-	}
+	harness.SetParallel(16)
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"sync"
 	"testing"
-
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +21,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
@@ -77,7 +77,7 @@ func (s site) operate(name string, widgets wire.Resource) (elected <-chan struct
 		RenewDeadline:                 new(40 * time.Second),
 		RetryPeriod:                   new(200 * time.Millisecond),
 	}))(t)
-	check(t, builder.ControllerManagedBy(mgr).For(blank(widgets)).Owns(&corev1.ConfigMap{}).Complete(&operator{
+	harness.Must(t, builder.ControllerManagedBy(mgr).For(blank(widgets)).Owns(&corev1.ConfigMap{}).Complete(&operator{
 		Client:     mgr.GetClient(),
 		name:       name,
 		widgets:    widgets,

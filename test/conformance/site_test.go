@@ -3,13 +3,13 @@ package conformance
 import (
 	"cmp"
 	"net/http"
-	"strconv"
 	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 	"github.com/outrigger-project/outrigger/test/internal/widget"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
@@ -210,23 +210,11 @@ func (s site) gadgets(version string) wire.Resource {
 // atRV returns the fields that pin a write to a reply's resourceVersion.
 func atRV(r wire.Reply) string { return `metadata: {resourceVersion: "` + r.RV() + `"}, ` }
 
-func number(t *testing.T, rv string) uint64 {
-	t.Helper()
-	return must(strconv.ParseUint(rv, 10, 64))(t)
-}
-
 // must ends a test on an error: must(f())(t).
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
-		check(t, err)
+		harness.Must(t, err)
 		return value
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

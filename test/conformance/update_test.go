@@ -16,7 +16,7 @@ func TestUpdate_NeedsTheCurrentResourceVersion(t *testing.T) {
 		first := r.Add("a", `data: {k: v, dropped: v}`)
 		second := r.Put("a", atRV(first)+`data: {k: w}`).Is(200).
 			Has(`data: {k: w, dropped: null}, metadata: {uid: "` + first.UID() + `", creationTimestamp: "` + first.String("metadata.creationTimestamp") + `"}`)
-		if number(t, second.RV()) <= number(t, first.RV()) {
+		if second.Version() <= first.Version() {
 			t.Errorf("resourceVersion went from %s to %s", first.RV(), second.RV())
 		}
 		r.Put("a", atRV(first)+`data: {k: x}`).Fails(409, "Conflict").Mentions("the object has been modified")

@@ -46,7 +46,7 @@ func TestWatch_ResumesAfterAnyEvent(t *testing.T) {
 		watch.Next("ADDED", atRV(added)+`data: {k: v}`)
 		watch.Next("MODIFIED", atRV(modified)+`data: {k: w}`)
 		deleted := watch.Next("DELETED", `data: {k: w}`)
-		if number(t, deleted.RV()) <= number(t, modified.RV()) {
+		if deleted.Version() <= modified.Version() {
 			t.Errorf("the deletion is at %s, not after the update at %s", deleted.RV(), modified.RV())
 		}
 
@@ -59,16 +59,16 @@ func TestWatch_ResumesAfterAnyEvent(t *testing.T) {
 
 func TestWatch_DeliversConcurrentWritesInOrder(t *testing.T) {
 	eachKind(t, func(t *testing.T, _ site, r wire.Resource) {
-		start := r.List("").RV()
-		watch := r.Watch("resourceVersion=" + start)
-		unseen := map[string]bool{}
+		start := r.List("")
+		watch := r.Watch("resourceVersion=" + start.RV())
+		unseen := map[uint64]bool{}
 		for _, reply := range atOnce(40, func(i int) wire.Reply { return r.Create(fmt.Sprint("o", i), "") }) {
-			unseen[reply.RV()] = true
+			unseen[reply.Version()] = true
 		}
-		for last := start; len(unseen) > 0; {
-			rv := watch.Next("ADDED", "").RV()
-			if !unseen[rv] || number(t, rv) <= number(t, last) {
-				t.Fatalf("an event at %s follows one at %s", rv, last)
+		for last := start.Version(); len(unseen) > 0; {
+			rv := watch.Next("ADDED", "").Version()
+			if !unseen[rv] || rv <= last {
+				t.Fatalf("an event at %d follows one at %d", rv, last)
 			}
 			delete(unseen, rv)
 			last = rv
@@ -120,7 +120,7 @@ func TestWatch_MarksTheEndOfInitialEvents(t *testing.T) {
 			watch := r.With(from).Watch(initialEvents)
 			watch.Sees("ADDED", "a")
 			end := watch.Next("BOOKMARK", initialEnd).Has(`apiVersion: ` + r.APIVersion + `, kind: ` + r.Kind)
-			if number(t, end.RV()) < number(t, last.RV()) {
+			if end.Version() < last.Version() {
 				t.Errorf("%q: the bookmark is at %s, before the object at %s", from, end.RV(), last.RV())
 			}
 			last = r.Merge("a", `data: {k: "`+last.RV()+`"}`)
@@ -145,7 +145,7 @@ func TestWatch_SendsBookmarksOnlyOnRequest(t *testing.T) {
 		with, without := r.Watch("allowWatchBookmarks=true"), r.Watch("")
 
 		bookmark := with.Next("BOOKMARK", `kind: `+r.Kind+`, metadata: {name: null, annotations: null}`)
-		if number(t, bookmark.RV()) < number(t, unselected.RV()) {
+		if bookmark.Version() < unselected.Version() {
 			t.Errorf("the bookmark is at %s, before the write at %s", bookmark.RV(), unselected.RV())
 		}
 		with.Ends()

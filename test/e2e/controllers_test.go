@@ -30,7 +30,7 @@ func TestControllers_RunByDefaultAndAnswerToAdministrators(t *testing.T) {
 	s.controllers(http.MethodGet).Is(200).Mentions("ok")
 	s.controllers(http.MethodPut).Is(200)
 	s.controllers(http.MethodDelete).Is(202).Mentions("terminating")
-	check(t, s.Wait())
+	harness.Must(t, s.Wait())
 }
 
 func TestControllers_CatchUpAfterAPause(t *testing.T) {
@@ -56,7 +56,7 @@ func TestControllers_StayOffWhenDisabled(t *testing.T) {
 	s.controllers(http.MethodGet).Is(405).Mentions("disabled")
 	s.leaveGarbage()
 	s.controllers(http.MethodDelete).Is(202).Mentions("terminating")
-	check(t, s.Wait())
+	harness.Must(t, s.Wait())
 
 	startIn(t, s.DataDir).configMaps().AwaitGone("garbage")
 }

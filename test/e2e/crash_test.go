@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -106,8 +105,7 @@ func TestCrash_KeepsWatchesResumable(t *testing.T) {
 	watch := r.Watch("resourceVersion=" + seen.RV())
 	r.Add("later", "")
 	watch.Sees("ADDED", "missed")
-	before, _ := strconv.ParseUint(missed.RV(), 10, 64)
-	if after, _ := strconv.ParseUint(watch.Sees("ADDED", "later").RV(), 10, 64); after <= before {
+	if before, after := missed.Version(), watch.Sees("ADDED", "later").Version(); after <= before {
 		t.Errorf("resourceVersion went from %d to %d", before, after)
 	}
 }

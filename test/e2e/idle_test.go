@@ -13,7 +13,7 @@ func TestIdle_WritesNothing(t *testing.T) {
 	s.define("Gadget").Add("a", "")
 	s.interfaces().Apply("lan", "me", lan).Is(201)
 	s.interfaces().Await("lan", ready)
-	before, log := files(t, s.DataDir), s.Output()
+	before, log := harness.Files(t, s.DataDir), s.Output()
 
 	// Neither reads, nor probes, nor writes that change nothing count as work.
 	for _, path := range []string{"/healthz", "/livez", "/readyz", "/openapi/v2", "/apis/net.example.com/v1/links"} {
@@ -24,7 +24,7 @@ func TestIdle_WritesNothing(t *testing.T) {
 	// This outlasts the 10 seconds after which the server renews its lease.
 	s.configMaps().Watch("timeoutSeconds=11&allowWatchBookmarks=true").Ends()
 
-	for path, now := range files(t, s.DataDir) {
+	for path, now := range harness.Files(t, s.DataDir) {
 		if then := before[path]; then == nil || !now.ModTime().Equal(then.ModTime()) {
 			t.Errorf("%s was written", path)
 		}

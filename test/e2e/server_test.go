@@ -39,9 +39,7 @@ func (s server) again() server {
 
 func (s server) stop() {
 	s.t.Helper()
-	if err := s.Stop(); err != nil {
-		s.t.Fatal(err)
-	}
+	harness.Must(s.t, s.Stop())
 }
 
 // in returns the server for use in a subtest.

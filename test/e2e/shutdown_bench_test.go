@@ -46,7 +46,7 @@ func timeShutdown(b *testing.B, stalled int, frozen bool) time.Duration {
 	stall.Store(true)
 	client := s.Client(b)
 	for i := range 10 { // more than the kernel holds for a connection
-		client.Resource("v1", "ConfigMap", "configmaps", "default").Add(fmt.Sprint("m", i), "data: {k: "+strings.Repeat("x", 900<<10)+"}")
+		client.ConfigMaps("default").Add(fmt.Sprint("m", i), "data: {k: "+strings.Repeat("x", 900<<10)+"}")
 	}
 	if frozen {
 		var pid int

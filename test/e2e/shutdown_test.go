@@ -29,7 +29,7 @@ func TestShutdown_EndsWatchesAndFinishesWrites(t *testing.T) {
 			// The write has yet to pass the plugin and reach the store.
 			g.open()
 			write().Is(201)
-			check(t, s.Wait())
+			harness.Must(t, s.Wait())
 			s.again().widgets().Get("late").Is(200)
 		})
 	}

@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"io/fs"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -14,18 +12,11 @@ import (
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // refusesToStart checks that the server exits with one line, which matches pattern.
 func refusesToStart(t *testing.T, pattern string, flags ...string) {
 	t.Helper()
 	args := append([]string{"serve", "--data-dir", filepath.Join(t.TempDir(), "data"), "--secure-port=0"}, flags...)
-	result := harness.Run(t, exec.Command(harness.Outrigger.Path(t), args...))
+	result := harness.Outrigger.Run(t, args...)
 	result.Refuses(pattern)
 	if strings.Count(result.Output, "\n") != 1 {
 		t.Errorf("want one line, got:\n%s", result.Output)
@@ -60,7 +51,7 @@ func TestStartup_StopsAtABadFlag(t *testing.T) {
 func TestStartup_StopsAtABadFile(t *testing.T) {
 	t.Parallel()
 	absent, open := filepath.Join(t.TempDir(), "absent"), t.TempDir()
-	check(t, os.Chmod(open, 0o777))
+	harness.Must(t, os.Chmod(open, 0o777))
 	foreign := filepath.Dir(harness.File(t, "store.db", strings.Repeat("not a database\n", 1000)))
 	for name, tc := range map[string]struct{ flag, path, says string }{
 		"no token file":          {"--token-auth-file", absent, "no such file"},
@@ -84,7 +75,7 @@ func TestStartup_StopsAtWhatAnotherServerHolds(t *testing.T) {
 	s := start(t)
 	address := strings.TrimPrefix(s.Config.Host, "https://")
 	_, port, err := net.SplitHostPort(address)
-	check(t, err)
+	harness.Must(t, err)
 	refusesToStart(t, address+".*in use", "--secure-port", port)
 	refusesToStart(t, regexp.QuoteMeta(s.DataDir)+".*another", "--data-dir", s.DataDir)
 	s.kubectl("create", "configmap", "unharmed").OK()
@@ -102,9 +93,9 @@ func TestStartup_NeedsNoInput(t *testing.T) {
 	}
 	for _, name := range []string{"store.db", "pki/ca.crt"} {
 		_, err := os.Stat(filepath.Join(s.DataDir, name))
-		check(t, err)
+		harness.Must(t, err)
 	}
-	for path, info := range files(t, s.DataDir) {
+	for path, info := range harness.Files(t, s.DataDir) {
 		if info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %s, want it private", path, info.Mode())
 		}
@@ -113,18 +104,6 @@ func TestStartup_NeedsNoInput(t *testing.T) {
 	s.cluster("v1", "Namespace").List("").Has(`items: [..., {metadata: {name: default}}, {metadata: {name: kube-system}}]`)
 	s.namespaced("v1", "Service").Get("kubernetes").Has(`spec: {ports: [{name: https, targetPort: ` + port + `}]}`)
 	s.namespaced("v1", "Endpoints").Get("kubernetes").Has(`subsets: [{addresses: [{ip: 127.0.0.1}], ports: [{port: ` + port + `}]}]`)
-}
-
-func files(t *testing.T, dir string) map[string]fs.FileInfo {
-	t.Helper()
-	found := map[string]fs.FileInfo{}
-	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil {
-			found[path], err = entry.Info()
-		}
-		return err
-	}))
-	return found
 }
 
 func TestStartup_LogsEachAPIWithItsURL(t *testing.T) {
@@ -167,5 +146,5 @@ func TestRestart_KeepsCredentialsAndMendsDefaults(t *testing.T) {
 func TestVersion_IsTheSameOnTheCommandLineAndTheWire(t *testing.T) {
 	t.Parallel()
 	version := start(t).Fetch("/version").Has(`gitVersion: '~^v1\.34\.0\+outrigger\.'`).String("gitVersion")
-	harness.Run(t, exec.Command(harness.Outrigger.Path(t), "version")).Says(regexp.QuoteMeta(version))
+	harness.Outrigger.Run(t, "version").Says(regexp.QuoteMeta(version))
 }

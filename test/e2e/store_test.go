@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,19 +14,12 @@ import (
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
-func outrigger(t *testing.T, args ...string) harness.Result {
-	t.Helper()
-	cmd := exec.Command(harness.Outrigger.Path(t), args...)
-	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
-	return harness.Run(t, cmd)
-}
-
 func (s server) storeFile() string { return filepath.Join(s.DataDir, "store.db") }
 
 func (s server) readStore() []byte {
 	s.t.Helper()
 	data, err := os.ReadFile(s.storeFile())
-	check(s.t, err)
+	harness.Must(s.t, err)
 	return data
 }
 
@@ -37,10 +29,10 @@ func (s server) spoil(harm func(file []byte)) {
 	data := s.readStore()
 	harm(data)
 	file, err := os.OpenFile(s.storeFile(), os.O_WRONLY, 0)
-	check(s.t, err)
+	harness.Must(s.t, err)
 	defer file.Close()
 	_, err = file.Write(data)
-	check(s.t, err)
+	harness.Must(s.t, err)
 }
 
 // zeroPagesWith wipes each page that holds text.
@@ -71,7 +63,7 @@ func TestStore_AtItsLimitStillStartsReadsAndDeletes(t *testing.T) {
 	s.define("Gadget").Await("", "")
 	bulk := "data: {a: " + strings.Repeat("x", 20_000) + "}"
 	fill := func(prefix string) {
-		big := s.Resource("v1", "ConfigMap", "configmaps", "big")
+		big := s.ConfigMaps("big")
 		for i, size := 0, 20_000; size > 0; i++ {
 			if reply := big.Create(fmt.Sprint(prefix, i), "data: {a: "+strings.Repeat("x", size)+"}"); reply.Check(http.StatusCreated, "") != nil {
 				reply.Fails(http.StatusInsufficientStorage, "InsufficientStorage").Mentions("size limit of 2 MiB")
@@ -99,7 +91,7 @@ func TestStore_AtItsLimitStillStartsReadsAndDeletes(t *testing.T) {
 	s.reports("outrigger_store_full 0")
 
 	s.stop()
-	outrigger(t, "compact", "--data-dir", s.DataDir).Says(`had 2\.0 MiB, and has 0\.\d MiB`)
+	harness.Outrigger.Run(t, "compact", "--data-dir", s.DataDir).Says(`had 2\.0 MiB, and has 0\.\d MiB`)
 	s.again().configMaps().List("").Lists("again", "child")
 }
 
@@ -110,7 +102,7 @@ func TestStore_NamesOneBadRecordAndLetsItGo(t *testing.T) {
 	s.configMaps().Add("good", "")
 	s.stop()
 	s.spoil(func(file []byte) { copy(file, bytes.ReplaceAll(file, []byte("soon-rotten"), []byte("soon-rOtten"))) })
-	outrigger(t, "check", "--data-dir", s.DataDir).Refuses("configmaps/default/bad")
+	harness.Outrigger.Run(t, "check", "--data-dir", s.DataDir).Refuses("configmaps/default/bad")
 
 	s = s.again()
 	s.configMaps().Get("bad").Mentions("configmaps/default/bad is damaged")
@@ -118,7 +110,7 @@ func TestStore_NamesOneBadRecordAndLetsItGo(t *testing.T) {
 	s.reports("outrigger_store_damaged_records 1")
 	s.configMaps().Delete("bad").Is(http.StatusOK)
 	s.stop()
-	outrigger(t, "check", "--data-dir", s.DataDir).Says("Checked every page")
+	harness.Outrigger.Run(t, "check", "--data-dir", s.DataDir).Says("Checked every page")
 }
 
 func TestStore_WithABadFileSaysOneLineOrRecovers(t *testing.T) {
@@ -137,7 +129,7 @@ func TestStore_WithABadFileSaysOneLineOrRecovers(t *testing.T) {
 		},
 	} {
 		damaged := harm(bytes.Clone(whole))
-		check(t, os.WriteFile(s.storeFile(), damaged, 0o600))
+		harness.Must(t, os.WriteFile(s.storeFile(), damaged, 0o600))
 		refusesToStart(t, `store\.db: the store file is damaged \(.*--recover=auto`, "--data-dir", s.DataDir)
 		if !bytes.Equal(s.readStore(), damaged) {
 			t.Errorf("%s: the file has changed", name)
@@ -167,7 +159,7 @@ func TestStore_MeetsDamageWhileItRuns(t *testing.T) {
 	s.AwaitOutput(t, `(?s)recovered the store.*restored the snapshot.*is serving at`)
 	var err error
 	s.Config, err = harness.LoadConfig(s.Kubeconfig)
-	check(t, err)
+	harness.Must(t, err)
 	s = s.in(t)
 	s.configMaps().List("").Lists("kept")
 	s.reports("outrigger_store_recoveries_total 1")
@@ -184,10 +176,10 @@ func TestBackup_MovesAServerAndMakesWatchersListAgain(t *testing.T) {
 	t.Parallel()
 	s, file := start(t), filepath.Join(t.TempDir(), "backup.tar")
 	s.kubectl("create", "secret", "generic", "pin", "--from-literal", "a=1234").OK()
-	outrigger(t, "backup", "--data-dir", s.DataDir, file).OK()
-	outrigger(t, "backup", "--data-dir", s.DataDir, file).Refuses("exists already")
-	outrigger(t, "check", file).Says("The backup is whole")
-	outrigger(t, "restore", "--data-dir", s.DataDir, file).Refuses("a server is running")
+	harness.Outrigger.Run(t, "backup", "--data-dir", s.DataDir, file).OK()
+	harness.Outrigger.Run(t, "backup", "--data-dir", s.DataDir, file).Refuses("exists already")
+	harness.Outrigger.Run(t, "check", file).Says("The backup is whole")
+	harness.Outrigger.Run(t, "restore", "--data-dir", s.DataDir, file).Refuses("a server is running")
 	if info, err := os.Stat(file); err != nil || info.Mode() != 0o600 {
 		t.Errorf("the backup is %v, %v", info, err)
 	}
@@ -195,7 +187,7 @@ func TestBackup_MovesAServerAndMakesWatchersListAgain(t *testing.T) {
 	s.stop()
 
 	for _, dir := range []string{s.DataDir, filepath.Join(t.TempDir(), "new")} {
-		outrigger(t, "restore", "--data-dir", dir, file).Says(`Restored \d+ records`)
+		harness.Outrigger.Run(t, "restore", "--data-dir", dir, file).Says(`Restored \d+ records`)
 		restored := startIn(t, dir)
 		restored.kubectl("get", "secret", "pin", "-o", "jsonpath={.data.a}").Is("MTIzNA==")
 		for i := range 5 {

@@ -28,10 +28,10 @@ func activate(t *testing.T, config string, sockets ...*os.File) *exec.Cmd {
 func listeningSocket(t *testing.T) (*os.File, string) {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	check(t, err)
+	harness.Must(t, err)
 	defer listener.Close()
 	socket, err := listener.File()
-	check(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
 	return socket, listener.Addr().String()
 }
@@ -40,15 +40,15 @@ func TestSystemd_IsToldOfEachStepAndPluginsOfNothing(t *testing.T) {
 	t.Parallel()
 	config := harness.File(t, "config.yaml", "data-dir: data\nplugin-dir: plugins\nshutdown-timeout: 20s")
 	dir := filepath.Dir(config)
-	check(t, os.Mkdir(filepath.Join(dir, "plugins"), 0o700))
-	check(t, os.WriteFile(filepath.Join(dir, "plugins", "curious"), []byte("#!/bin/sh\n[ -e seen ] || { env; ls -l /proc/self/fd; } >seen\n"), 0o700))
+	harness.Must(t, os.Mkdir(filepath.Join(dir, "plugins"), 0o700))
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "plugins", "curious"), []byte("#!/bin/sh\n[ -e seen ] || { env; ls -l /proc/self/fd; } >seen\n"), 0o700))
 	// An abstract name, since a path may be too long.
 	notify, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: fmt.Sprint("@outrigger-test-", os.Getpid(), time.Now().UnixNano())})
-	check(t, err)
+	harness.Must(t, err)
 	defer notify.Close()
 	await := func(want string) {
 		t.Helper()
-		check(t, notify.SetReadDeadline(time.Now().Add(wire.Patience)))
+		harness.Must(t, notify.SetReadDeadline(time.Now().Add(wire.Patience)))
 		for message, n := make([]byte, 1024), 0; string(message[:n]) != want; {
 			if n, err = notify.Read(message); err != nil {
 				t.Fatalf("systemd was not told %q: %v", want, err)
@@ -62,7 +62,7 @@ func TestSystemd_IsToldOfEachStepAndPluginsOfNothing(t *testing.T) {
 	process := harness.Background(t, cmd)
 	await("READY=1\nSTATUS=Serving at https://" + address)
 	admin, err := harness.LoadConfig(filepath.Join(dir, "data", "admin.kubeconfig"))
-	check(t, err)
+	harness.Must(t, err)
 	wire.New(t, admin).Fetch("/api/v1/namespaces/default").Is(200)
 	await("WATCHDOG=1\nSTATUS=Serving at https://" + address)
 
@@ -73,7 +73,7 @@ func TestSystemd_IsToldOfEachStepAndPluginsOfNothing(t *testing.T) {
 		return errors.Join(err, wire.Holds(strings.Contains(string(seen), "socket:["), "want a plugin to have its own socket; it has:\n%s", seen))
 	})
 	var stat syscall.Stat_t
-	check(t, syscall.Fstat(int(socket.Fd()), &stat))
+	harness.Must(t, syscall.Fstat(int(socket.Fd()), &stat))
 	leak := regexp.MustCompile(fmt.Sprintf(`(?m)^(NOTIFY|WATCHDOG|LISTEN)_|socket:\[%d\]`, stat.Ino))
 	if leak.Match(seen) {
 		t.Errorf("want a plugin to have only its own socket, and nothing of systemd's; it has:\n%s", seen)
@@ -81,7 +81,7 @@ func TestSystemd_IsToldOfEachStepAndPluginsOfNothing(t *testing.T) {
 
 	process.Signal(syscall.SIGTERM)
 	await("STOPPING=1\nSTATUS=Stopping")
-	check(t, process.Wait())
+	harness.Must(t, process.Wait())
 }
 
 func TestSystemd_IsRefusedSocketsThatCannotBeServed(t *testing.T) {
@@ -89,7 +89,7 @@ func TestSystemd_IsRefusedSocketsThatCannotBeServed(t *testing.T) {
 	socket, address := listeningSocket(t)
 	config := harness.File(t, "config.yaml", "data-dir: data\nsecure-port: 1")
 	file, err := os.Open(config)
-	check(t, err)
+	harness.Must(t, err)
 	defer file.Close()
 	harness.Run(t, activate(t, config, socket)).Refuses("secure-port is 1, but systemd's socket listens on " + address)
 	harness.Run(t, activate(t, config, socket, socket)).Refuses("2 sockets; keep one ListenStream")

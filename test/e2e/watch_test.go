@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
@@ -46,7 +47,7 @@ func TestWatch_ThatStallsPastHistoryIsToldSo(t *testing.T) {
 	versions := churn(r, 32)
 	for _, rv := range versions {
 		event, object, err := stalled.Read()
-		check(t, err)
+		harness.Must(t, err)
 		if event == "ERROR" {
 			object.Has(expired)
 			break

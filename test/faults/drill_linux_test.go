@@ -26,7 +26,7 @@ var (
 const clients = 6
 
 func configMaps(t *testing.T, s *harness.Server) wire.Resource {
-	return s.Client(t).Resource("v1", "ConfigMap", "configmaps", "default")
+	return s.Client(t).ConfigMaps("default")
 }
 
 func secrets(t *testing.T, s *harness.Server) wire.Resource {
@@ -169,10 +169,8 @@ func (d *drill) awaitWrites(n int) {
 
 // finish stops the server, and has every page and record read.
 func (d *drill) finish() {
-	if err := d.server.Stop(); err != nil {
-		d.t.Fatal(err)
-	}
-	outrigger(d.t, "check", "--data-dir", d.dataDir).OK()
+	harness.Must(d.t, d.server.Stop())
+	harness.Outrigger.Run(d.t, "check", "--data-dir", d.dataDir).OK()
 	d.t.Logf("%d rounds, %d acknowledged writes to registers, %d Secrets", *rounds, d.writes.Load(), len(d.secrets))
 }
 

@@ -18,11 +18,6 @@ import (
 
 const sector = 512
 
-func outrigger(t *testing.T, args ...string) harness.Result {
-	t.Helper()
-	return harness.Run(t, exec.Command(harness.Outrigger.Path(t), args...))
-}
-
 // randomLoss drops all that was not synced, keeps all, or tears it: by sector or, as
 // cheap flash may, inside one.
 func randomLoss(random *rand.Rand) disk.Loss {
@@ -70,7 +65,7 @@ func moments(random *rand.Rand, steps int) []int {
 func interrupt(t *testing.T, medium *disk.Disk, step int, done string, args ...string) (finished bool) {
 	t.Helper()
 	dead := medium.CutAfter(step)
-	p := harness.Background(t, exec.Command(harness.Outrigger.Path(t), args...))
+	p := harness.Background(t, harness.Outrigger.Command(t, args...))
 	defer p.Kill()
 	wire.Eventually(t, func() error {
 		select {
@@ -126,9 +121,7 @@ func TestPowerCut_InTheFirstStartLeavesAServerThatStarts(t *testing.T) {
 func stopped(t *testing.T, secret string) (dataDir string, copyTo func(*testing.T, string)) {
 	s := harness.Start(t)
 	secrets(t, s).Add(secret, "stringData: {a: b}")
-	if err := s.Stop(); err != nil {
-		t.Fatal(err)
-	}
+	harness.Must(t, s.Stop())
 	return s.DataDir, func(t *testing.T, to string) {
 		if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 			t.Fatal(err)
@@ -145,7 +138,7 @@ func TestPowerCut_InACompactionLosesNothing(t *testing.T) {
 func TestPowerCut_InARestoreLeavesOneWholeStoreOrTheOther(t *testing.T) {
 	backup := filepath.Join(t.TempDir(), "backup.tar")
 	source, _ := stopped(t, "restored")
-	outrigger(t, "backup", "--data-dir", source, backup).OK()
+	harness.Outrigger.Run(t, "backup", "--data-dir", source, backup).OK()
 	_, prepare := stopped(t, "old")
 	cutEverywhere(t, prepare, func(t *testing.T, s *harness.Server, finished bool) {
 		want := "restored"

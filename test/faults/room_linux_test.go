@@ -92,10 +92,8 @@ func TestFullDisk_RefusesWritesAloneUntilThereIsRoom(t *testing.T) {
 			}
 			// ext4 hands out freed blocks only once its journal has them.
 			wire.Until(t, http.StatusCreated, "", func() wire.Reply { return api.Create("room", bulk) })
-			if err := s.Stop(); err != nil {
-				t.Fatal(err)
-			}
-			outrigger(t, "check", "--data-dir", dataDir).OK()
+			harness.Must(t, s.Stop())
+			harness.Outrigger.Run(t, "check", "--data-dir", dataDir).OK()
 			configMaps(t, harness.StartIn(t, dataDir)).List("").Lists(append(names, "room")...)
 		})
 	}
@@ -121,7 +119,7 @@ func TestSlowDisk_LeavesReadsAndLivenessAnswering(t *testing.T) {
 			for _, path := range []string{"/livez", "/readyz", "/metrics"} {
 				api.Fetch(path).Is(http.StatusOK)
 			}
-			outrigger(t, "status", "--data-dir", s.DataDir).OK()
+			harness.Outrigger.Run(t, "status", "--data-dir", s.DataDir).OK()
 			if len(written) > 0 {
 				t.Fatal("a write was answered before its sync")
 			}

@@ -104,7 +104,7 @@ func TestJoin_WorksOnceAfterAKilledInviterAndAWindowsCopy(t *testing.T) {
 	text := a.peer("invite", "b").OK()
 	join := "--join=" + harness.File(t, "b.join", "\ufeff"+strings.ReplaceAll(text, "\n", " \r\n")+"\r\n\r\n")
 	fresh := func() harness.Result {
-		return outrigger(t, "serve", "--data-dir", t.TempDir(), "--secure-port=0", join)
+		return harness.Outrigger.Run(t, "serve", "--data-dir", t.TempDir(), "--secure-port=0", join)
 	}
 
 	a.Kill()
@@ -129,7 +129,7 @@ func TestPeer_HasOnlyTheRightsThatAreBoundToItsName(t *testing.T) {
 	bindings.Add("a", `roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: "system:peer:a"}]`)
 	const configMaps = "b/proxy/api/v1/namespaces/default/configmaps"
 	watch := a.Client(t).Stream(a.peers().Path + "/" + configMaps + "?watch=true")
-	b.Client(t).Resource("v1", "ConfigMap", "configmaps", "default").Add("shared", "")
+	b.Client(t).ConfigMaps("default").Add("shared", "")
 	watch.Sees("ADDED", "shared")
 	a.peers().Delete(configMaps + "/shared").Is(403)
 	c.peers().Get(configMaps).Is(403)
@@ -148,14 +148,8 @@ func TestPeer_HasOnlyTheRightsThatAreBoundToItsName(t *testing.T) {
 
 func modified(t *testing.T, dir string) map[string]time.Time {
 	times := map[string]time.Time{}
-	err := filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		if err == nil {
-			times[path] = info.ModTime()
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
+	for path, info := range harness.Files(t, dir) {
+		times[path] = info.ModTime()
 	}
 	return times
 }
@@ -191,7 +185,7 @@ func (s *server) takeTheOnlyWriteSlot() {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	configMaps := s.Client(s.t).Resource("v1", "ConfigMap", "configmaps", "default").With("dryRun=All")
+	configMaps := s.Client(s.t).ConfigMaps("default").With("dryRun=All")
 	var writing sync.WaitGroup
 	s.t.Cleanup(writing.Wait)
 	writing.Go(func() {
@@ -215,7 +209,7 @@ func TestCommands_RefuseBadInputInOneLine(t *testing.T) {
 		t.Errorf("admin.sock: %v, %v", info, err)
 	}
 	serve := func(flag string) harness.Result {
-		return outrigger(t, "serve", "--data-dir", t.TempDir(), "--secure-port=0", flag)
+		return harness.Outrigger.Run(t, "serve", "--data-dir", t.TempDir(), "--secure-port=0", flag)
 	}
 	for want, result := range map[string]harness.Result{
 		`--peer-name: "My Box" cannot name a server`:         serve("--peer-name=My Box"),
@@ -227,7 +221,7 @@ func TestCommands_RefuseBadInputInOneLine(t *testing.T) {
 		"load join file: open missing: no such file":         serve("--join=missing"),
 		`join file \S+admin.kubeconfig: line 1: it does not`: serve("--join=" + s.Kubeconfig),
 		"NAME is missing":                                    s.peer("invite"),
-		"--data-dir is missing":                              outrigger(t, "peer", "invite", "b"),
+		"--data-dir is missing":                              harness.Outrigger.Run(t, "peer", "invite", "b"),
 		`"b_c" cannot name a server`:                         s.peer("invite", "b_c"),
 		`the name "a" is not free`:                           s.peer("invite", "a"),
 		`this server has no peer named "b"`:                  s.peer("remove", "b"),

@@ -1,7 +1,6 @@
 package peers
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/outrigger-project/outrigger/internal/etcdtest"
-	"github.com/outrigger-project/outrigger/test/internal/wire"
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 )
 
 // steady gives a stopping replica the most time that it can have to unlist itself. The last has nobody to do that for it.
@@ -32,39 +31,13 @@ func (s *server) replica(flags ...string) *server {
 	return startIn(s.t, dir, slices.Concat(s.flags, flags)...)
 }
 
-// listed returns the servers in the Endpoints, and those in the slices.
-func (s *server) listed() (inEndpoints, inSlices []string) {
-	client := s.Client(s.t)
-	endpoints := client.Resource("v1", "Endpoints", "endpoints", "default").Get("kubernetes").Is(200)
-	for i := range endpoints.Strings("subsets", "") {
-		subset := fmt.Sprint("subsets.", i)
-		for _, ip := range endpoints.Strings(subset+".addresses", "ip") {
-			inEndpoints = append(inEndpoints, fmt.Sprint(ip, ":", endpoints.Value(subset+".ports.0.port")))
-		}
-	}
-	list := client.Resource("discovery.k8s.io/v1", "EndpointSlice", "endpointslices", "default").List("labelSelector=kubernetes.io/service-name=kubernetes")
-	for i := range list.Strings("items", "") {
-		item := fmt.Sprint("items.", i)
-		for _, ip := range list.Strings(item+".endpoints", "addresses.0") {
-			inSlices = append(inSlices, fmt.Sprint(ip, ":", list.Value(item+".ports.0.port")))
-		}
-	}
-	slices.Sort(inEndpoints)
-	slices.Sort(inSlices)
-	return inEndpoints, inSlices
-}
-
 func (s *server) lists(servers ...*server) {
 	s.t.Helper()
 	var want []string
 	for _, listed := range servers {
 		want = append(want, listed.address())
 	}
-	slices.Sort(want)
-	wire.Eventually(s.t, func() error {
-		inEndpoints, inSlices := s.listed()
-		return wire.Holds(slices.Equal(inEndpoints, want) && slices.Equal(inSlices, want), "the Endpoints list %v and the slices %v, want %v", inEndpoints, inSlices, want)
-	})
+	harness.AwaitEndpoints(s.t, s.Client(s.t), want...)
 }
 
 func TestLease_FollowsReplicasDownToTheLast(t *testing.T) {
@@ -103,7 +76,7 @@ func TestReplica_RefusesToHavePeers(t *testing.T) {
 	s := firstReplica(t, "--endpoint-reconciler-type=none", "--apiserver-count=3")
 	const refusal = "a replica cannot have peers"
 	s.peer("invite", "b").Refuses(refusal)
-	outrigger(t, slices.Concat([]string{"serve", "--data-dir", t.TempDir(), "--secure-port=0", start(t).invitation("b")}, s.flags)...).Refuses(refusal)
+	harness.Outrigger.Run(t, slices.Concat([]string{"serve", "--data-dir", t.TempDir(), "--secure-port=0", start(t).invitation("b")}, s.flags)...).Refuses(refusal)
 
 	name := strings.NewReplacer(".", "-", ":", "-").Replace(s.address())
 	s.sees(name)

@@ -2,7 +2,6 @@ package peers
 
 import (
 	"net/url"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,21 +35,16 @@ func start(t testing.TB, flags ...string) *server {
 	return startIn(t, filepath.Join(t.TempDir(), "data"), flags...)
 }
 
-func outrigger(t testing.TB, args ...string) harness.Result {
-	t.Helper()
-	return harness.Run(t, exec.Command(harness.Outrigger.Path(t), args...))
-}
-
 // peer runs `outrigger peer` on the server's data directory.
 func (s *server) peer(args ...string) harness.Result {
 	s.t.Helper()
-	return outrigger(s.t, slices.Concat([]string{"peer"}, args, []string{"--data-dir", s.DataDir})...)
+	return harness.Outrigger.Run(s.t, slices.Concat([]string{"peer"}, args, []string{"--data-dir", s.DataDir})...)
 }
 
 // invitation returns the flag with which a server joins under a name.
 func (s *server) invitation(name string) string {
 	s.t.Helper()
-	return "--join=" + harness.File(s.t, name+".join", s.peer("invite", name).OK())
+	return "--join=" + s.Invite(s.t, name)
 }
 
 // site starts a, b and c, each invited by the one before.
@@ -70,9 +64,7 @@ func (s *server) address() string { return strings.TrimPrefix(s.Config.Host, "ht
 
 func (s *server) stop() {
 	s.t.Helper()
-	if err := s.Stop(); err != nil {
-		s.t.Fatal(err)
-	}
+	harness.Must(s.t, s.Stop())
 }
 
 // again starts a server that has ended, where it was.

@@ -2,7 +2,6 @@ package plugins
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"syscall"
@@ -17,12 +16,12 @@ func TestPlugin_ComesBackFromAKillAndAFreeze(t *testing.T) {
 	s := newSite(t, "settings: {check: true}")
 	load := s.load()
 	pid, child := s.pid(), s.spawnChild()
-	s.must(syscall.Kill(pid, syscall.SIGKILL))
+	harness.Must(t, syscall.Kill(pid, syscall.SIGKILL))
 	s.plugins.Await("probe", "status: {state: Running, restarts: 1}").Mentions("signal: killed")
 	s.awaitGone(child)
 
 	pid = s.pid()
-	s.must(syscall.Kill(pid, syscall.SIGSTOP))
+	harness.Must(t, syscall.Kill(pid, syscall.SIGSTOP))
 	s.plugins.Await("probe", "status: {state: Running, restarts: 2}").Mentions("stopped answering")
 	s.awaitGone(pid)
 
@@ -47,7 +46,7 @@ func TestPlugin_DiesWithAKilledServer(t *testing.T) {
 	}
 	if runtime.GOOS == "linux" { // where the kernel sees to it, so not even a frozen plugin or its child is left
 		doomed = append(doomed, s.spawnChild())
-		s.must(syscall.Kill(doomed[0], syscall.SIGSTOP))
+		harness.Must(t, syscall.Kill(doomed[0], syscall.SIGSTOP))
 	}
 	s.Kill()
 	for _, pid := range doomed {
@@ -81,7 +80,7 @@ func TestPlugin_SleepsThroughReadsAndRestarts(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "", "--plugin-idle-timeout=100ms")
 	s.plugins.Await("probe", "status: {state: Sleeping}")
-	s.must(s.Stop())
+	harness.Must(t, s.Stop())
 	s.start("--plugin-idle-timeout=1h")
 	s.widgets.List("").Is(200)
 	s.admin.Fetch("/openapi/v3/apis/probe.example.com/v1").Is(200)
@@ -96,7 +95,7 @@ func TestServer_RefusesAPluginFolderThatOthersCanWrite(t *testing.T) {
 	if err := os.Chmod(dir, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	serve := exec.Command(harness.Outrigger.Path(t), "serve", "--data-dir", t.TempDir(), "--secure-port", "0", "--plugin-dir", dir)
+	serve := harness.Outrigger.Command(t, "serve", "--data-dir", t.TempDir(), "--secure-port", "0", "--plugin-dir", dir)
 	harness.Run(t, serve).Refuses("others can write.*chmod go-w")
 }
 

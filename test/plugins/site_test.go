@@ -33,7 +33,7 @@ func newSite(t testing.TB, yaml string, flags ...string) *site {
 	// Its path is too long for a socket's.
 	s := &site{t: t, dir: harness.PluginDir(t), data: filepath.Join(t.TempDir(), strings.Repeat("data", 30))}
 	if yaml != "" {
-		s.must(os.WriteFile(s.file()+".yaml", []byte(yaml), 0o600))
+		harness.Must(s.t, os.WriteFile(s.file()+".yaml", []byte(yaml), 0o600))
 	}
 	s.deploy(s.release("1"))
 	s.start(flags...)
@@ -48,19 +48,19 @@ func (s *site) start(flags ...string) {
 	s.plugins = s.admin.Resource("outrigger.io/v1", "Plugin", "plugins", "")
 	s.widgets = s.admin.Resource("probe.example.com/v1", "Widget", "widgets", "")
 	s.gauges = s.admin.Resource("probe.example.com/v1", "Gauge", "gauges", "")
-	s.configMaps = s.admin.Resource("v1", "ConfigMap", "configmaps", "default")
+	s.configMaps = s.admin.ConfigMaps("default")
 }
 
 func (s *site) file() string { return filepath.Join(s.dir, "probe") }
 
 func (s *site) release(version string) []byte {
 	data, err := os.ReadFile(probe.Path(s.t))
-	s.must(err)
+	harness.Must(s.t, err)
 	return append(data, "#version="+version...)
 }
 
 // deploy overwrites the executable in place, as cp does.
-func (s *site) deploy(content []byte) { s.must(os.WriteFile(s.file(), content, 0o755)) }
+func (s *site) deploy(content []byte) { harness.Must(s.t, os.WriteFile(s.file(), content, 0o755)) }
 
 func (s *site) awaitVersion(version string) {
 	s.t.Helper()
@@ -89,7 +89,7 @@ func (s *site) pid() int {
 func (s *site) spawnChild() int {
 	s.t.Helper()
 	pid, err := strconv.Atoi(string(s.admin.Fetch("/probe/spawn").Is(http.StatusOK).Body))
-	s.must(err)
+	harness.Must(s.t, err)
 	return pid
 }
 
@@ -100,13 +100,6 @@ func (s *site) awaitGone(pid int) {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		return wire.Holds(syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z "), "process %d is still there", pid)
 	})
-}
-
-func (s *site) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
 }
 
 // load creates widgets, which needs the plugin, and meanwhile checks all that

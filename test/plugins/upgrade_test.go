@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
@@ -41,13 +42,13 @@ func TestUpgrade_ToABadVersionLeavesTheOldRunning(t *testing.T) {
 		s.awaitError(bad.why).Has(fmt.Sprintf("status: {state: Running, pid: %d}", pid))
 	}
 	s.deploy(s.release("2"))
-	s.must(os.WriteFile(s.file()+".yaml", []byte("settings: {namespaced: true}"), 0o600))
+	harness.Must(t, os.WriteFile(s.file()+".yaml", []byte("settings: {namespaced: true}"), 0o600))
 	s.awaitError("scope")
 	for _, refusal := range load.finish() {
 		refusal.Is(201)
 	}
 
-	s.must(s.Stop())
+	harness.Must(t, s.Stop())
 	s.start()
 	s.widgets.Create("after", "spec: {refuse: true}").Invalid("spec.refuse")
 }
@@ -58,11 +59,11 @@ func TestRemoval_KeepsObjectsAndTheGroup(t *testing.T) {
 	owner := s.widgets.Add("owner", "spec: {payload: kept}")
 	s.configMaps.Add("owned", "metadata: {ownerReferences: [{apiVersion: probe.example.com/v1, kind: Widget, name: owner, uid: "+owner.UID()+"}]}")
 	s.plugins.Delete("probe").Fails(409, "Conflict").Mentions("spec.disabled")
-	s.must(os.Remove(s.file()))
+	harness.Must(t, os.Remove(s.file()))
 	s.plugins.Await("probe", "status: {state: Absent, groups: [probe.example.com]}")
 	wire.Until(t, 404, "", func() wire.Reply { return s.widgets.Get("owner") })
 
-	s.must(s.Stop())
+	harness.Must(t, s.Stop())
 	s.start()
 	parent := s.configMaps.Add("parent", "")
 	s.configMaps.Add("child", "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: parent, uid: "+parent.UID()+"}]}")
@@ -71,7 +72,7 @@ func TestRemoval_KeepsObjectsAndTheGroup(t *testing.T) {
 	s.configMaps.Get("owned").Is(200)
 
 	// Another plugin can have the group only once it has been released.
-	s.must(os.WriteFile(s.file()+"2", s.release("heir"), 0o755))
+	harness.Must(t, os.WriteFile(s.file()+"2", s.release("heir"), 0o755))
 	s.plugins.Await("probe2", `status: {state: Failed, lastError: '~probe\.example\.com'}`)
 	s.plugins.Delete("probe").Is(200)
 	s.plugins.Get("probe").Is(404)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 )
 
 func TestEndpoints_FollowTheReplicas(t *testing.T) {
@@ -21,12 +23,12 @@ func TestEndpoints_FollowTheReplicas(t *testing.T) {
 			pair[0] = s.start(1)[0] // on another port
 			awaitEndpoints(t, survivor, pair...)
 
-			check(t, pair[0].Stop())
+			harness.Must(t, pair[0].Stop())
 			awaitEndpoints(t, survivor, pair[1])
 			_, port, _ := strings.Cut(pair[1].address, ":")
 			survivor.Resource("v1", "Service", "services", "default").Await("kubernetes", fmt.Sprintf("spec: {ports: [{targetPort: %s}]}", port))
 
-			check(t, pair[1].Stop())
+			harness.Must(t, pair[1].Stop())
 			s.flags = []string{"--endpoint-reconciler-type=none"} // to see what the last one left
 			awaitEndpoints(t, s.start(1)[0].api)
 		})

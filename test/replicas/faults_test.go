@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 	"github.com/outrigger-project/outrigger/test/internal/linear"
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
@@ -32,10 +33,10 @@ func TestReplicas_LoseNothingThroughFaults(t *testing.T) {
 
 	t.Log("killing etcd's leader")
 	leader, err := s.etcd.Leader()
-	check(t, err)
+	harness.Must(t, err)
 	leader.Kill()
 	load.goesOnAt(all...)
-	check(t, leader.Start())
+	harness.Must(t, leader.Start())
 
 	t.Log("cutting a replica off")
 	revoke := empower(a.api, "ann")
@@ -97,7 +98,7 @@ func changesUntil(t *testing.T, w wire.Watch, done func([]change) bool) (seen []
 	t.Helper()
 	for !done(seen) {
 		kind, object, err := w.Read()
-		if check(t, err); kind == "ERROR" {
+		if harness.Must(t, err); kind == "ERROR" {
 			t.Fatalf("the watch failed: %s", object.Body)
 		}
 		seen = append(seen, change{object.RV(), object.String("data.v")})

@@ -2,9 +2,7 @@ package replicas
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -12,27 +10,24 @@ import (
 	"github.com/outrigger-project/outrigger/test/internal/wire"
 )
 
-func outrigger(t *testing.T, args ...string) harness.Result {
-	t.Helper()
-	return harness.Run(t, exec.Command(harness.Outrigger.Path(t), args...))
-}
-
 func TestMigrate_MovesAServerToEtcdAndBack(t *testing.T) {
 	etcd := "--etcd-servers=" + newSite(t, 1).etcd[0].URL
 	server := harness.Start(t)
 	dir := server.DataDir
-	migrate := func(to string) harness.Result { return outrigger(t, "migrate", "--to", to, "--data-dir", dir, etcd) }
+	migrate := func(to string) harness.Result {
+		return harness.Outrigger.Run(t, "migrate", "--to", to, "--data-dir", dir, etcd)
+	}
 
-	maps := configMaps(server.Client(t))
+	maps := server.Client(t).ConfigMaps("default")
 	maps.Add("owner", `metadata: {labels: {a: b}}, data: {k: v}`)
 	owner := maps.Get("owner")
 	maps.Add("part", `metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: `+owner.UID()+`}]}`)
 	arrived := func(flags ...string) {
 		t.Helper()
 		server = harness.StartIn(t, dir, flags...)
-		maps = configMaps(server.Client(t))
+		maps = server.Client(t).ConfigMaps("default")
 		moved := maps.Get("owner")
-		if want := strings.Replace(string(owner.Body), `"`+owner.RV()+`"`, `"`+moved.RV()+`"`, 1); string(moved.Body) != want || number(t, moved) <= number(t, owner) {
+		if want := strings.Replace(string(owner.Body), `"`+owner.RV()+`"`, `"`+moved.RV()+`"`, 1); string(moved.Body) != want || moved.Version() <= owner.Version() {
 			t.Errorf("%s\nhas become\n%s", owner.Body, moved.Body)
 		}
 		expires(t, maps, owner.RV())
@@ -41,28 +36,21 @@ func TestMigrate_MovesAServerToEtcdAndBack(t *testing.T) {
 	}
 
 	migrate("etcd").Refuses("another server has it open")
-	check(t, server.Stop())
+	harness.Must(t, server.Stop())
 	migrate("bbolt").Refuses("there is none")
 	migrate("etcd").Says(`configmaps\S*: 2 of 2.*Copied and verified \d+ records`)
 	migrate("etcd").Refuses("it is not empty")
 	arrived(etcd)
 
 	migrate("bbolt").Refuses("a server has it open")
-	check(t, server.Stop())
+	harness.Must(t, server.Stop())
 	migrate("bbolt").Refuses("it is not empty")
-	check(t, os.Remove(filepath.Join(dir, "store.db")))
+	harness.Must(t, os.Remove(filepath.Join(dir, "store.db")))
 	migrate("bbolt").Says("Copied and verified")
 	arrived()
 
 	maps.Delete("owner").Is(200)
 	maps.AwaitGone("part")
-}
-
-func number(t *testing.T, object wire.Reply) uint64 {
-	t.Helper()
-	n, err := strconv.ParseUint(object.RV(), 10, 64)
-	check(t, err)
-	return n
 }
 
 func expires(t *testing.T, r wire.Resource, version string) {

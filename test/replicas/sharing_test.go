@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,7 +18,7 @@ func TestReplicas_ActAsOneServer(t *testing.T) {
 	all := newSite(t, 1).start(3)
 
 	t.Run("a paged list goes on anywhere", func(t *testing.T) {
-		at := func(i int) wire.Resource { return configMaps(all[i].Client(t)) }
+		at := func(i int) wire.Resource { return all[i].Client(t).ConfigMaps("default") }
 		for i, name := range []string{"a", "b", "c"} {
 			at(i).Add(name, "")
 		}
@@ -32,7 +31,7 @@ func TestReplicas_ActAsOneServer(t *testing.T) {
 
 	t.Run("rights are in force everywhere at once", func(t *testing.T) {
 		for round := range 6 {
-			other := configMaps(all[(round+1+round/3)%3].Client(t).As("ann"))
+			other := all[(round+1+round/3)%3].Client(t).As("ann").ConfigMaps("default")
 			revoke := empower(all[round%3].Client(t), "ann")
 			other.List("").Is(200)
 			revoke()
@@ -61,7 +60,7 @@ func TestReplicas_ActAsOneServer(t *testing.T) {
 
 		elsewhere := *all[0].Config
 		elsewhere.Host = all[1].Config.Host
-		configMaps(wire.New(t, &elsewhere)).List("").Is(200)
+		wire.New(t, &elsewhere).ConfigMaps("default").List("").Is(200)
 	})
 }
 
@@ -125,10 +124,10 @@ func TestReplicas_ThatDifferSaySoAndAreNotReady(t *testing.T) {
 	standard := s.start(1)[0]
 	odd := func(dir, complaint string, flags ...string) *replica {
 		r := s.prepare(0)
-		process := harness.Background(t, exec.Command(harness.Outrigger.Path(t), slices.Concat([]string{"serve", "--data-dir", dir}, r.flags, flags)...))
+		process := harness.Background(t, harness.Outrigger.Command(t, slices.Concat([]string{"serve", "--data-dir", dir}, r.flags, flags)...))
 		process.AwaitOutput(t, "differs from the others.*"+complaint)
 		config, err := harness.LoadConfig(filepath.Join(dir, "admin.kubeconfig"))
-		check(t, err)
+		harness.Must(t, err)
 		r.api = wire.New(t, config)
 		if reply := r.api.Fetch("/readyz?verbose"); reply.Code == 200 || !strings.Contains(string(reply.Body), "[-]replica") {
 			t.Errorf("/readyz answers %d: %s", reply.Code, reply.Body)
@@ -143,6 +142,6 @@ func TestReplicas_ThatDifferSaySoAndAreNotReady(t *testing.T) {
 	mended := odd(dir, "clock.* is served only here", "--plugin-dir", plugins)
 	standard.api.Fetch("/readyz").Is(200)
 
-	check(t, os.Remove(filepath.Join(plugins, "clock")))
+	harness.Must(t, os.Remove(filepath.Join(plugins, "clock")))
 	awaitEndpoints(t, standard.api, standard, mended)
 }

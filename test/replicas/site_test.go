@@ -1,14 +1,10 @@
 package replicas
 
 import (
-	"errors"
-	"flag"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -21,9 +17,7 @@ var clockPlugin = harness.NewProgram("clock", ".", "./examples/clock")
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait for leases to run out.
-	if err := flag.Set("test.parallel", "5"); err != nil {
-		panic(err)
-	}
+	harness.SetParallel(5)
 	m.Run()
 }
 
@@ -79,16 +73,16 @@ func (s *site) prepare(firstMember int) *replica {
 		r.links, urls = append(r.links, link), append(urls, link.URL)
 	}
 	addresses, err := etcdtest.FreeAddresses(1)
-	check(s.t, err)
+	harness.Must(s.t, err)
 	_, port, err := net.SplitHostPort(addresses[0])
-	check(s.t, err)
+	harness.Must(s.t, err)
 	r.address, r.flags = addresses[0], append([]string{"--secure-port=" + port, "--etcd-servers=" + strings.Join(urls, ",")}, s.flags...)
 	return r
 }
 
 func (s *site) copyKeys(to string) {
 	s.t.Helper()
-	check(s.t, os.MkdirAll(filepath.Dir(to), 0o700))
+	harness.Must(s.t, os.MkdirAll(filepath.Dir(to), 0o700))
 	harness.Run(s.t, exec.Command("cp", "-Rp", s.keys, to)).OK()
 }
 
@@ -109,11 +103,7 @@ func (r *replica) cut() (heal func()) {
 	}
 }
 
-func (r *replica) configMaps() wire.Resource { return configMaps(r.api) }
-
-func configMaps(c wire.Client) wire.Resource {
-	return c.Resource("v1", "ConfigMap", "configmaps", "default")
-}
+func (r *replica) configMaps() wire.Resource { return r.api.ConfigMaps("default") }
 
 // awaitEndpoints waits until the Endpoints and their slices list just these replicas.
 func awaitEndpoints(t *testing.T, c wire.Client, replicas ...*replica) {
@@ -122,33 +112,5 @@ func awaitEndpoints(t *testing.T, c wire.Client, replicas ...*replica) {
 	for _, r := range replicas {
 		want = append(want, r.address)
 	}
-	slices.Sort(want)
-	wire.Eventually(t, func() error {
-		endpoints := c.Fetch("/api/v1/namespaces/default/endpoints/kubernetes")
-		sliced := c.Fetch("/apis/discovery.k8s.io/v1/namespaces/default/endpointslices")
-		if err := errors.Join(endpoints.Check(200, ""), sliced.Check(200, "")); err != nil {
-			return err
-		}
-		listed, inSlices := addresses(endpoints, "subsets", "addresses", "ip"), addresses(sliced, "items", "endpoints", "addresses.0")
-		return wire.Holds(slices.Equal(listed, want) && slices.Equal(inSlices, want), "the Endpoints list %v and their slices %v, want %v", listed, inSlices, want)
-	})
-}
-
-// addresses joins the IPs of each group with its port.
-func addresses(reply wire.Reply, groups, members, ip string) (all []string) {
-	for i := 0; reply.Value(fmt.Sprint(groups, ".", i)) != nil; i++ {
-		group := fmt.Sprint(groups, ".", i, ".")
-		for _, host := range reply.Strings(group+members, ip) {
-			all = append(all, fmt.Sprint(host, ":", reply.Value(group+"ports.0.port")))
-		}
-	}
-	slices.Sort(all)
-	return all
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	harness.AwaitEndpoints(t, c, want...)
 }

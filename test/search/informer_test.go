@@ -102,9 +102,7 @@ func TestInformer_FollowsTheSiteAsItChanges(t *testing.T) {
 	// An informer waits longer after each new start, so these begin afresh.
 	all = startInformers(t, site.Config)
 	all.await(t, "east:b hub:a west:c")
-	if err := east.Stop(); err != nil {
-		t.Fatal(err)
-	}
+	harness.Must(t, east.Stop())
 	configMaps(t, west.Config).Delete("c").Is(http.StatusOK)
 	configMaps(t, hub.Config).Add("d", "")
 	east = harness.StartIn(t, east.DataDir)

@@ -29,9 +29,7 @@ func TestReplicas_AreOneMemberWhicheverAnswers(t *testing.T) {
 	through(t, second, "member:first").Kubectl(t, "get", "cm", marks).Is("local:a local:b")
 
 	page := configMaps(t, through(t, first, proxy).Config).List("limit=1").Lists("a")
-	if err := first.Stop(); err != nil {
-		t.Fatal(err)
-	}
+	harness.Must(t, first.Stop())
 	maps := configMaps(t, through(t, second, proxy).Config)
 	maps.List("limit=1&continue=" + page.String("metadata.continue")).Lists("b")
 	configMaps(t, second.Config).Add("c", "")

@@ -26,8 +26,7 @@ func startHub(t *testing.T, flags ...string) *harness.Server {
 // join starts a peer of the hub, and has it share the given resources.
 func join(t *testing.T, hub *harness.Server, name, resources string, flags ...string) *harness.Server {
 	t.Helper()
-	invitation := harness.Run(t, hub.Command(harness.Outrigger.Path(t), "peer", "invite", name, "--data-dir", hub.DataDir)).OK()
-	peer := harness.Start(t, append([]string{"--join", harness.File(t, "join", invitation)}, flags...)...)
+	peer := harness.Start(t, append([]string{"--join", hub.Invite(t, name)}, flags...)...)
 	peer.Kubectl(t, "create", "clusterrole", "site", "--verb=get,list,watch,create,update,patch,delete", "--resource="+resources).OK()
 	peer.Kubectl(t, "create", "clusterrolebinding", "site", "--clusterrole=site", "--user=system:peer:hub").OK()
 	peer.Kubectl(t, "create", "clusterrolebinding", "site-discovery", "--clusterrole=system:discovery", "--user=system:peer:hub").OK()
@@ -41,7 +40,7 @@ func registries(t *testing.T, hub *harness.Server) wire.Resource {
 
 func configMaps(t *testing.T, config *rest.Config) wire.Resource {
 	t.Helper()
-	return wire.New(t, config).Resource("v1", "ConfigMap", "configmaps", "default")
+	return wire.New(t, config).ConfigMaps("default")
 }
 
 // through returns the hub as its administrator sees it through the proxy.

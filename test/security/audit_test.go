@@ -23,6 +23,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/etcdtest"
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 )
 
 const everything = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata}]}"
@@ -105,7 +106,7 @@ func TestAudit_RecordsChangesRefusalsAndSecretsByDefault(t *testing.T) {
 
 func TestAudit_OfEverythingIsEmptyOnAnIdleServer(t *testing.T) {
 	onEachStore(t, func(t *testing.T, cfg core.Config) {
-		cfg.Audit.PolicyFile = file(t, everything)
+		cfg.Audit.PolicyFile = harness.File(t, "policy.yaml", everything)
 		s, stop := audited(t, cfg)
 		s.as("").want(200, "GET", "/livez", "")
 		s.as("admin").want(404, "GET", leases+"/lead", "")
@@ -137,7 +138,7 @@ func vaults() installers.APIInstaller {
 func TestLogs_HoldNoSecret(t *testing.T) {
 	t.Parallel()
 	s, stop := audited(t, core.Config{
-		Audit: core.AuditConfig{PolicyFile: file(t, everything)}, Installers: []installers.APIInstaller{vaults()},
+		Audit: core.AuditConfig{PolicyFile: harness.File(t, "policy.yaml", everything)}, Installers: []installers.APIInstaller{vaults()},
 		UnprotectedInstallers: routes(installers.Route{Path: "/login", Handler: saying("")}),
 	})
 	echo := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, canary, http.StatusBadRequest) }))

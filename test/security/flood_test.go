@@ -16,6 +16,7 @@ import (
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 )
 
 // Each flood comes from the address of its victims, which is the harder case.
@@ -40,7 +41,7 @@ func startSmall(t *testing.T, cfg core.Config) target {
 	if err != nil {
 		t.Fatal(err)
 	}
-	peer := core.Config{DataDir: t.TempDir(), Peers: core.PeersConfig{JoinFile: file(t, string(invitation))}}
+	peer := core.Config{DataDir: t.TempDir(), Peers: core.PeersConfig{JoinFile: harness.File(t, "join", string(invitation))}}
 	coretest.StartConfig(t, peer).Stop()
 	return target{s, peer}
 }

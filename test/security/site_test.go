@@ -9,8 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/testlog"
+	"github.com/outrigger-project/outrigger/test/internal/harness"
 )
 
 const (
@@ -40,20 +39,11 @@ func start(t *testing.T, cfg core.Config) *site {
 	t.Helper()
 	log := &testlog.Buffer{}
 	cfg.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	cfg.TokenAuthFile = file(t, fmt.Sprintf("%[1]s-admin,admin,1,system:masters\n%[1]s-ann,ann,2\n%[1]s-bob,bob,3\n", canary))
+	cfg.TokenAuthFile = harness.File(t, "tokens.csv", fmt.Sprintf("%[1]s-admin,admin,1,system:masters\n%[1]s-ann,ann,2\n%[1]s-bob,bob,3\n", canary))
 	s := &site{Server: coretest.StartConfig(t, cfg), t: t, log: log}
 	// The installers' checks pass a little later than the server's own.
 	coretest.Eventually(t, func() error { return s.Client().Call(t.Context(), http.MethodGet, "/readyz", nil, nil) })
 	return s
-}
-
-func file(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }
 
 func routes(all ...installers.Route) []installers.APIInstaller {

@@ -62,6 +62,25 @@ func (p Program) Path(t testing.TB) string {
 	return path
 }
 
+// Command returns the program with these arguments, in the test's own environment.
+func (p Program) Command(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	return command(p.Path(t), args...)
+}
+
+// Run runs the program to its end.
+func (p Program) Run(t testing.TB, args ...string) Result {
+	t.Helper()
+	return Run(t, p.Command(t, args...))
+}
+
+// command spares a program with the race detector its second of sleep at the end.
+func command(path string, args ...string) *exec.Cmd {
+	cmd := exec.Command(path, args...)
+	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
 // Root returns the repository's top folder.
 func Root() string { return checkout.Root() }
 
@@ -127,16 +146,6 @@ func Installed(t testing.TB, name string) string {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		t.Fatalf("%s is not on PATH: install it, as .ci/run does", name)
-	}
-	return path
-}
-
-// File writes a private temporary file and returns its path.
-func File(t testing.TB, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
 	}
 	return path
 }

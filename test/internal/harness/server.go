@@ -45,9 +45,7 @@ func Launch(dataDir string, flags ...string) (*Server, error) {
 	_, port, _ := strings.Cut(addresses[0], ":")
 	// With the usual two seconds, a busy machine would cut a shutdown short.
 	args := append([]string{"serve", "--data-dir", dataDir, "--secure-port", port, "--shutdown-timeout", "20s"}, flags...)
-	cmd := exec.Command(binary, args...)
-	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
-	p, err := spawn(cmd)
+	p, err := spawn(command(binary, args...))
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +119,12 @@ func (s *Server) Command(path string, args ...string) *exec.Cmd {
 func (s *Server) Kubectl(t testing.TB, args ...string) Result {
 	t.Helper()
 	return Run(t, s.Command(Kubectl.Path(t), args...))
+}
+
+// Invite returns the path of a join file, with which a peer of that name joins this server.
+func (s *Server) Invite(t testing.TB, name string) string {
+	t.Helper()
+	return File(t, name+".join", Outrigger.Run(t, "peer", "invite", name, "--data-dir", s.DataDir).OK())
 }
 
 // LoadConfig reads a kubeconfig, and lifts the client's own rate limit.

@@ -178,6 +178,14 @@ func (r Reply) RV() string {
 	return r.Has(`metadata: {resourceVersion: "~^[1-9][0-9]*$"}`).String("metadata.resourceVersion")
 }
 
+// Version is RV as a number, by which to order replies.
+func (r Reply) Version() uint64 {
+	r.t.Helper()
+	version, err := strconv.ParseUint(r.RV(), 10, 64)
+	r.must(err)
+	return version
+}
+
 // UID returns the uid of a successful reply.
 func (r Reply) UID() string {
 	r.t.Helper()

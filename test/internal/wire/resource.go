@@ -32,6 +32,11 @@ func (c Client) Resource(apiVersion, kind, plural, namespace string) Resource {
 	return Resource{Client: c, APIVersion: apiVersion, Kind: kind, Plural: plural, Path: prefix + "/" + plural}
 }
 
+// ConfigMaps addresses the kind that most tests use.
+func (c Client) ConfigMaps(namespace string) Resource {
+	return c.Resource("v1", "ConfigMap", "configmaps", namespace)
+}
+
 // Plural returns the name in URLs of a kind with a regular plural.
 func Plural(kind string) string { return strings.TrimSuffix(strings.ToLower(kind), "s") + "s" }
 
