@@ -35,7 +35,7 @@ func (w *Write) normalize(ctx context.Context) error {
 	if err := shape.Normalize(ctx, w.Object, w.Options); err != nil {
 		return err
 	}
-	if err := CheckPlace(w.Ref, w.Object); err != nil {
+	if err := checkPlace(w.Ref, w.Object); err != nil {
 		return err
 	}
 	if err := w.checkResourceVersion(); err != nil {
@@ -71,7 +71,7 @@ func (w *Write) confine(ctx context.Context) error {
 		}
 	}
 	w.Object.SetNamespace(w.Ref.Namespace)
-	return CheckPlace(w.Ref, w.Object)
+	return checkPlace(w.Ref, w.Object)
 }
 
 // admit runs the phases that may refuse or replace the object before it is validated.

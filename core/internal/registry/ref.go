@@ -68,8 +68,8 @@ func (r *Registry) RefAt(key store.Key) (Ref, bool) {
 	return Ref{Version: resource.Stored, Namespace: namespace, Name: name}, true
 }
 
-// CheckPlace refuses an object whose name or namespace contradicts its URL.
-func CheckPlace(ref Ref, obj *unstructured.Unstructured) error {
+// checkPlace refuses an object whose name or namespace contradicts its URL.
+func checkPlace(ref Ref, obj *unstructured.Unstructured) error {
 	if name := obj.GetName(); ref.Name != "" && name != ref.Name {
 		return apierrors.NewBadRequest(fmt.Sprintf("the name of the object (%s) does not match the name on the URL (%s)", name, ref.Name))
 	}

@@ -126,7 +126,7 @@ func copyScale(ctx context.Context, ref Ref, scale, parent *unstructured.Unstruc
 	if err := ScaleShape().Normalize(ctx, scale, opts); err != nil {
 		return err
 	}
-	if err := CheckPlace(ref, scale); err != nil {
+	if err := checkPlace(ref, scale); err != nil {
 		return err
 	}
 	replicas, _, _ := unstructured.NestedInt64(scale.Object, "spec", "replicas")

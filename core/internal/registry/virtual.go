@@ -17,7 +17,7 @@ func (s Shape) Accept(ctx context.Context, ref Ref, obj *unstructured.Unstructur
 	if ref.Subresource != "" && obj.GetName() == "" {
 		obj.SetName(ref.Name)
 	}
-	if err := CheckPlace(ref, obj); err != nil {
+	if err := checkPlace(ref, obj); err != nil {
 		return err
 	}
 	obj.SetNamespace(ref.Namespace)

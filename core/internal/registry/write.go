@@ -80,7 +80,7 @@ func (v *View) Apply(ctx context.Context, ref Ref, config *unstructured.Unstruct
 // mayCreate holds, its creation from proposed.
 func (v *View) begin(ctx context.Context, ref Ref, opts Options, mayCreate bool, proposed *unstructured.Unstructured) (*Write, error) {
 	if proposed != nil {
-		if err := CheckPlace(ref, proposed); err != nil {
+		if err := checkPlace(ref, proposed); err != nil {
 			return nil, err
 		}
 	}
