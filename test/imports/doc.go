@@ -1,2 +1,3 @@
-// Package imports holds the main module to its rules on who may import what.
+// Package imports holds the main module to its rules on who may import what, and to
+// its list of dependencies.
 package imports
