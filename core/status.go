@@ -16,6 +16,7 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/admin"
 	"github.com/outrigger-project/outrigger/core/internal/pki"
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 )
 
 // ErrNotRunning is in the error of an Admin whose data directory has no server.
@@ -120,7 +121,7 @@ func (s *Server) memberParts(ctx context.Context, part string, describe func(mem
 			Status member `json:"status"`
 		} `json:"items"`
 	}
-	switch err := s.client.Call(ctx, http.MethodGet, "/apis/outrigger.io/v1/"+part+"s", nil, &list); {
+	switch err := s.client.Call(ctx, http.MethodGet, ownapi.Prefix+part+"s", nil, &list); {
 	case apierrors.IsNotFound(err):
 		return []PartStatus{{Part: part, State: "unknown, since the runtime config turns outrigger.io/v1 off"}}
 	case err != nil:

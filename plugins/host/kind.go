@@ -15,11 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/outrigger-project/outrigger/installers"
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 )
 
 const (
-	group      = "outrigger.io"
-	apiVersion = group + "/v1"
+	group      = ownapi.Group
+	apiVersion = ownapi.APIVersion
 	kind       = "Plugin"
 )
 

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/outrigger-project/outrigger/filters/request"
+	"github.com/outrigger-project/outrigger/internal/ownapi"
 )
 
 // aggregateTo, with a role's name after it, is the label that adds rules to it.
@@ -34,11 +35,11 @@ func defaultRoles() []*rbacv1.ClusterRole {
 			allow(create, "authentication.k8s.io", "tokenreviews"),
 			allow(create, "authorization.k8s.io", "subjectaccessreviews")),
 		plainRole("system:monitoring", "", getPaths("/healthz", "/healthz/*", "/livez", "/livez/*", "/metrics", "/readyz", "/readyz/*")),
-		plainRole("system:peer-viewer", "", allow(read, "outrigger.io", "peers")),
+		plainRole("system:peer-viewer", "", allow(read, ownapi.Group, "peers")),
 		// A set can do nothing that its operations could not, and shows itself only to its author.
 		plainRole("system:change-author", "",
-			allow([]string{"create", "delete", "get", "list", "watch"}, "outrigger.io", "changesets"),
-			allow(create, "outrigger.io", "changesets/confirm", "changesets/revert")),
+			allow([]string{"create", "delete", "get", "list", "watch"}, ownapi.Group, "changesets"),
+			allow(create, ownapi.Group, "changesets/confirm", "changesets/revert")),
 
 		plainRole("system:aggregate-to-view", "view",
 			allow(read, "", "configmaps", "endpoints", "events", "namespaces", "namespaces/status",

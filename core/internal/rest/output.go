@@ -5,8 +5,9 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
+
+	"github.com/outrigger-project/outrigger/internal/accept"
 )
 
 // holdBytes is how much of a reply is held back. A shorter one goes out whole,
@@ -45,7 +46,7 @@ func (o *output) spill() error {
 		return nil
 	}
 	if o.sink == nil {
-		o.begin(acceptsGzip(o.r))
+		o.begin(accept.Gzip(o.r))
 	}
 	_, err := o.sink.Write(o.buf)
 	o.buf = o.buf[:0]
@@ -55,7 +56,7 @@ func (o *output) spill() error {
 // finish sends the rest. A write fails only when the client has gone.
 func (o *output) finish() {
 	if o.sink == nil {
-		zip := len(o.buf) >= holdBytes && acceptsGzip(o.r)
+		zip := len(o.buf) >= holdBytes && accept.Gzip(o.r)
 		if !zip {
 			o.w.Header().Set("Content-Length", strconv.Itoa(len(o.buf)))
 		}
@@ -92,14 +93,4 @@ func (o *output) release() {
 		*o.pooled = o.buf
 		buffers.Put(o.pooled)
 	}
-}
-
-func acceptsGzip(r *http.Request) bool {
-	for clause := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
-		if coding, quality, _ := strings.Cut(clause, ";"); strings.TrimSpace(coding) == "gzip" {
-			q, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(quality), "q="), 64)
-			return err != nil || q > 0
-		}
-	}
-	return false
 }

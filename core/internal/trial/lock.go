@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/outrigger-project/outrigger/core/internal/catalog"
 	"github.com/outrigger-project/outrigger/core/internal/object"
 	"github.com/outrigger-project/outrigger/core/internal/registry"
 	"github.com/outrigger-project/outrigger/installers"
@@ -16,8 +17,8 @@ import (
 )
 
 const (
-	namespaces  = "namespaces"
-	definitions = "customresourcedefinitions.apiextensions.k8s.io"
+	namespaces  = catalog.Namespaces
+	definitions = catalog.Definitions
 )
 
 // locks leads from keys to the names of trials. It never changes.
