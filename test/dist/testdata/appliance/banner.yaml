@@ -1,0 +1,6 @@
+apiVersion: login.example.com/v1
+kind: Banner
+metadata:
+  name: login
+spec:
+  text: Welcome
