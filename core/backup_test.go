@@ -70,11 +70,11 @@ func TestRestore_OnTheSameMachineUndoesNoRevocationAndNoRotation(t *testing.T) {
 	v.refused(core.Restore(t.Context(), v.cfg.DataDir, bytes.NewReader(archive), core.RestoreOptions{}), "a server is running")
 
 	v.ok(admin.RevokeUser(t.Context(), "ann"))
-	v.rotate(s, core.KeyRotation{RenewKeyFile: true})
+	v.rotate(s, core.RotateOptions{RenewKeyFile: true})
 	issued := v.setSecret(s, "pin", "after").ResourceVersion
-	s.Stop()
+	s.Close()
 	v.ok(nil, errors.Join(os.Remove(v.path("pki/ca.key")), os.Remove(v.path("pki/ca.crt"))))
-	v.start().Stop()
+	v.start().Close()
 	newCA, clientKey := readFile(t, v.path("pki/ca.key")), readFile(t, v.path("pki/client-ca.key"))
 	v.ok(nil, os.WriteFile(v.path("pki/client-ca.key"), []byte("rotten"), 0o600))
 
@@ -97,13 +97,13 @@ func TestRestore_MakesAnotherMachineTheSameServer(t *testing.T) {
 	ann, err := admin.AddUser(t.Context(), "ann", []string{"system:masters"})
 	v.ok(nil, err)
 	v.setSecret(s, "pin", "1234")
-	s.Stop()
+	s.Close()
 	archive := v.backup(core.BackupOptions{})
 
 	for _, booted := range []bool{false, true} {
 		other := v.elsewhere()
 		if booted {
-			other.start().Stop()
+			other.start().Close()
 		}
 		other.restore(archive)
 		s := other.start()
@@ -131,7 +131,7 @@ func TestBackup_TakesAKeyFileFromElsewhereOnlyOnRequest(t *testing.T) {
 	}
 	without := wantKey("live", v.backup(core.BackupOptions{}), false)
 	with := wantKey("live, on request", v.backup(core.BackupOptions{IncludeKeyFile: true}), true)
-	s.Stop()
+	s.Close()
 	wantKey("stopped, on request", v.backup(core.BackupOptions{KeyFile: keyFile, IncludeKeyFile: true}), true)
 	v.refused(core.Backup(t.Context(), v.cfg.DataDir, io.Discard, core.BackupOptions{IncludeKeyFile: true}), "--encryption-key-file")
 	v.ok(nil, os.Symlink(keyFile, v.keyFile()))
@@ -169,7 +169,7 @@ func TestBackup_WithAStalledReaderHoldsUpNothing(t *testing.T) {
 	<-reader.began
 	v.setSecret(s, "pin", "1234")
 	v.backup(core.BackupOptions{})
-	s.Stop() // the store would wait for an open transaction
+	s.Close() // the store would wait for an open transaction
 	close(reader.release)
 	v.refused(<-done, "the stick is full")
 }
@@ -187,7 +187,7 @@ func TestRestore_ReplacesNothingWithADamagedBackup(t *testing.T) {
 	v := newVault(t, false)
 	s := v.start()
 	v.setSecret(s, "pin", "1234")
-	s.Stop()
+	s.Close()
 	archive, before := v.backup(core.BackupOptions{}), v.files()
 	records := bytes.Index(archive, []byte("outrigger records"))
 	flipped := func(at int) []byte {
@@ -211,7 +211,7 @@ func TestRestore_ReplacesNothingWithADamagedBackup(t *testing.T) {
 		`records have format "7"`:   bytes.Replace(archive, []byte("outrigger records 1"), []byte("outrigger records 7"), 1),
 		"its manifest is unreadabl": bytes.Replace(archive, []byte(`"taken"`), []byte(`'taken'`), 1),
 	} {
-		v.refused(core.CheckBackup(t.Context(), bytes.NewReader(damaged), nil), want)
+		v.refused(core.CheckBackup(t.Context(), bytes.NewReader(damaged), core.CheckOptions{}), want)
 		v.refused(core.Restore(t.Context(), v.cfg.DataDir, bytes.NewReader(damaged), core.RestoreOptions{}), want)
 		if !maps.Equal(v.files(), before) {
 			t.Fatalf("%s: the data directory has changed", want)
@@ -227,7 +227,7 @@ func TestRestore_ThatIsCutShortIsFinishedByTheNextStart(t *testing.T) {
 	archive := v.backup(core.BackupOptions{})
 	for _, obstacle := range []string{"pki/client-ca.key", "store.db.base"} {
 		other := v.elsewhere()
-		other.start().Stop()
+		other.start().Close()
 		v.ok(nil, errors.Join(os.Remove(other.path(obstacle)), os.MkdirAll(other.path(obstacle+"/x"), 0o700)))
 		v.refused(core.Restore(t.Context(), other.cfg.DataDir, bytes.NewReader(archive), core.RestoreOptions{}), "the next start does the rest")
 		v.ok(nil, os.RemoveAll(other.path(obstacle)))
@@ -244,14 +244,14 @@ func TestBackup_OfAReplicaIsLeftToEtcd(t *testing.T) {
 	var archive bytes.Buffer
 	embedded, err := core.New(lone.cfg)
 	v.ok(nil, err)
-	v.ok(nil, errors.Join(embedded.Backup(t.Context(), &archive, false), embedded.Close()))
+	v.ok(nil, errors.Join(embedded.Backup(t.Context(), &archive, core.BackupOptions{}), embedded.Close()))
 
 	const want = "this is a replica"
 	s := coretest.StartConfig(t, v.cfg)
 	v.refused(core.Backup(t.Context(), s.DataDir, io.Discard, core.BackupOptions{}), want)
-	s.Stop()
+	s.Close()
 	v.refused(core.Backup(t.Context(), s.DataDir, io.Discard, core.BackupOptions{}), want)
 	v.refused(core.Restore(t.Context(), s.DataDir, &archive, core.RestoreOptions{}), want)
-	v.refused(core.Check(t.Context(), s.DataDir, nil), want)
+	v.refused(core.Check(t.Context(), s.DataDir, core.CheckOptions{}), want)
 	v.refused(core.Compact(t.Context(), s.DataDir, core.CompactOptions{}), want)
 }

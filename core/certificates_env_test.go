@@ -149,7 +149,7 @@ func holderOf(t *testing.T, kubeconfig []byte) holder {
 // adminOf returns a client with a copy of admin.kubeconfig as it is now.
 func adminOf(t *testing.T, s *coretest.Server) holder {
 	t.Helper()
-	text, err := os.ReadFile(s.Kubeconfig())
+	text, err := os.ReadFile(s.KubeconfigFile())
 	succeed(t, err)
 	return holderOf(t, text)
 }

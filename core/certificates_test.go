@@ -28,7 +28,7 @@ func TestCertificates_OutlastAnyClock(t *testing.T) {
 			d := newDevice("192.0.2.1")
 			s := d.start(t, core.Config{DataDir: dir})
 			if kubeconfig == nil {
-				kubeconfig, _ = os.ReadFile(s.Kubeconfig())
+				kubeconfig, _ = os.ReadFile(s.KubeconfigFile())
 			}
 			client := holderOf(t, kubeconfig).via(d)
 			succeed(t, client.signsIn(s.URL()))

@@ -106,9 +106,10 @@ type Config struct {
 	// The default is 10.0.0.0/24.
 	ServiceClusterIPRange string
 
-	// Audit describes the audit log, and Metrics what else the server tells of itself.
-	Audit   AuditConfig
-	Metrics MetricsConfig
+	// Audit, if it names a path, keeps an audit log there.
+	Audit AuditConfig
+	// Profiling serves Go's profiles below /debug/pprof/, to those whose roles allow it.
+	Profiling bool
 	// Logger gets the server's log, with a line per request at debug level. The
 	// default is slog.Default.
 	Logger *slog.Logger
@@ -120,10 +121,10 @@ func (c Config) Complete() (Config, error) {
 	if c.DataDir == "" {
 		return Config{}, errors.New("the data directory is not set; name the folder that the server may keep its state in")
 	}
-	for _, dir := range []*string{&c.DataDir, &c.ManifestDir, &c.PluginDir} {
-		if *dir != "" {
+	for _, path := range []*string{&c.DataDir, &c.ManifestDir, &c.PluginDir, &c.Encryption.KeyFile} {
+		if *path != "" {
 			var err error
-			if *dir, err = filepath.Abs(*dir); err != nil {
+			if *path, err = filepath.Abs(*path); err != nil {
 				return Config{}, fmt.Errorf("find the working directory: %w", err)
 			}
 		}
@@ -135,12 +136,13 @@ func (c Config) Complete() (Config, error) {
 	c.RequestTimeout = cmp.Or(c.RequestTimeout, time.Minute)
 	c.Controllers = cmp.Or(c.Controllers, ControllersOn)
 	c.ServiceClusterIPRange = cmp.Or(c.ServiceClusterIPRange, "10.0.0.0/24")
+	c.Connections.Max, c.Connections.MaxPerSource = cmp.Or(c.Connections.Max, 2048), cmp.Or(c.Connections.MaxPerSource, 1024)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 
 	for _, check := range []func() error{
 		c.checkAddresses, c.checkLimits, c.checkExtensions, c.Controllers.check, runtimeConfig(c.RuntimeConfig).check, c.Etcd.check,
-		c.completeStore, c.completeHistory, c.completePeers, c.completeIdentity, c.completeTLS, c.completeEncryption, c.completeObservers, c.completeShutdown,
-		c.completeConsole,
+		c.completeStore, c.completeHistory, c.completePeers, c.OIDC.complete, c.Authorization.complete,
+		c.completeTLS, c.Audit.complete, c.completeShutdown, c.completeConsole,
 	} {
 		if err := check(); err != nil {
 			return Config{}, err

@@ -97,6 +97,19 @@ func whileStopped(dir, keyFile string, work func(storePath string) error) error 
 	return work(filepath.Join(dir, storeFile))
 }
 
+// onStore is whileStopped for work that needs the store to be there.
+func onStore(dataDir, keyFile string, work func(storePath string) error) error {
+	return whileStopped(dataDir, keyFile, func(path string) error {
+		if !holds(dataDir, storeFile) {
+			return fmt.Errorf("%s holds no %s; name the data directory that the server used", dataDir, storeFile)
+		}
+		if err := work(path); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
+	})
+}
+
 var errOnReplica = errors.New("this is a replica, whose objects are in etcd; use etcd's own snapshots and defragmentation, and keep a copy of pki")
 
 // checkOwner keeps root from leaving files that the server's user cannot open.

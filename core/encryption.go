@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/outrigger-project/outrigger/core/internal/admin"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/atomicfile"
 	"github.com/outrigger-project/outrigger/internal/crypt"
@@ -22,15 +21,6 @@ type EncryptionConfig struct {
 	// KeyFile is created, in a folder that exists, if the store has no keys yet.
 	// The default is pki/encryption.key in the data directory.
 	KeyFile string
-}
-
-func (c *Config) completeEncryption() (err error) {
-	if file := &c.Encryption.KeyFile; *file != "" {
-		if *file, err = filepath.Abs(*file); err != nil {
-			return fmt.Errorf("find the working directory: %w", err)
-		}
-	}
-	return nil
 }
 
 // encryption is the store as all of the server sees it.
@@ -127,37 +117,4 @@ func (s *Server) keepCollection(ctx context.Context, collection string, wasPlain
 			return
 		}
 	}
-}
-
-// EncryptionKey describes one of the data keys that encrypt objects.
-type EncryptionKey = crypt.Key
-
-// KeyRotation adjusts Admin.RotateKeys.
-type KeyRotation = crypt.Rotation
-
-const (
-	listKeys   admin.Command[struct{}, []EncryptionKey] = "keys/list"
-	rotateKeys admin.Command[KeyRotation, int]          = "keys/rotate"
-)
-
-// Keys returns the data keys, the oldest first.
-func (a *Admin) Keys(ctx context.Context) ([]EncryptionKey, error) {
-	return listKeys.Call(ctx, a.dataDir, struct{}{})
-}
-
-// RotateKeys encrypts all that is encrypted with a new data key, and retires the old
-// ones. It returns the number of records rewritten. It is safe to interrupt.
-func (a *Admin) RotateKeys(ctx context.Context, how KeyRotation) (int, error) {
-	return rotateKeys.Call(ctx, a.dataDir, how)
-}
-
-func (s *Server) serveKeyCommands(socket *admin.Server) {
-	listKeys.Serve(socket, func(ctx context.Context, _ struct{}) ([]EncryptionKey, error) { return s.encryption.Keys(ctx) })
-	rotateKeys.Serve(socket, func(ctx context.Context, how KeyRotation) (int, error) {
-		rewritten, err := s.encryption.Rotate(ctx, how)
-		if err == nil {
-			s.cfg.Logger.Info("rotated the encryption keys", "rewritten", rewritten, "renewKeyFile", how.RenewKeyFile, "abandonLostKeys", how.AbandonLostKeys)
-		}
-		return rewritten, err
-	})
 }

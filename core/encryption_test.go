@@ -131,9 +131,9 @@ func (v *vault) wantReady(s *coretest.Server, want bool) {
 	}
 }
 
-func (v *vault) rotate(s *coretest.Server, how core.KeyRotation) {
+func (v *vault) rotate(s *coretest.Server, how core.RotateOptions) {
 	v.Helper()
-	v.ok(core.NewAdmin(s.DataDir).RotateKeys(v.Context(), how))
+	v.ok(core.NewAdmin(s.DataDir).RotateEncryptionKeys(v.Context(), how))
 }
 
 func TestEncryption_LeavesNoSecretsTextInTheStore(t *testing.T) {
@@ -146,7 +146,7 @@ func TestEncryption_LeavesNoSecretsTextInTheStore(t *testing.T) {
 		}
 		v.setSecret(s, "deleted", "hunter2-third")
 		v.ok(nil, secretsOf(s).Delete(v.Context(), "deleted"))
-		s.Stop()
+		s.Close()
 		if v.holds("hunter2") || !v.holds("in-plain-view") {
 			v.Errorf("the store holds the text: %v, and the label: %v", v.holds("hunter2"), v.holds("in-plain-view"))
 		}
@@ -231,7 +231,7 @@ func TestEncryption_MistakesNothingForGoneWithoutItsKeyFile(t *testing.T) {
 	v.cfg.Encryption.KeyFile = filepath.Join(t.TempDir(), "elsewhere")
 	s := v.start()
 	owner := v.setSecret(s, "owner", "hunter2")
-	s.Stop()
+	s.Close()
 	v.ok(nil, os.Remove(v.cfg.Encryption.KeyFile))
 
 	var log transcript
@@ -254,7 +254,7 @@ func TestEncryption_MistakesNothingForGoneWithoutItsKeyFile(t *testing.T) {
 		}))
 	}
 	coretest.WaitGone(t, maps, "of-absent")
-	v.rotate(s, core.KeyRotation{AbandonLostKeys: true})
+	v.rotate(s, core.RotateOptions{AbandonLostKeys: true})
 	v.wantReady(s, true)
 	v.ok(maps.Get(ctx, "of-unreadable"))
 
@@ -273,7 +273,7 @@ func TestEncryption_RotatesWhileReplicasServe(t *testing.T) {
 	}
 	done := make(chan error, 1)
 	go func() {
-		_, err := core.NewAdmin(first.DataDir).RotateKeys(context.WithoutCancel(t.Context()), core.KeyRotation{})
+		_, err := core.NewAdmin(first.DataDir).RotateEncryptionKeys(context.WithoutCancel(t.Context()), core.RotateOptions{})
 		done <- err
 	}()
 	for i := 0; i == 0 || len(done) == 0; i++ {
@@ -282,11 +282,11 @@ func TestEncryption_RotatesWhileReplicasServe(t *testing.T) {
 		v.wantSecret(second, fmt.Sprint("s", i%20), "hunter2")
 	}
 	v.ok(nil, <-done)
-	keys, err := core.NewAdmin(second.DataDir).Keys(t.Context())
+	keys, err := core.NewAdmin(second.DataDir).EncryptionKeys(t.Context())
 	if err != nil || len(keys) != 1 || keys[0].ID != 2 || keys[0].Records < 21 {
 		t.Errorf("Keys = %+v, %v; want only the second, with every Secret", keys, err)
 	}
-	if _, err := core.NewAdmin(first.DataDir).RotateKeys(t.Context(), core.KeyRotation{RenewKeyFile: true}); err == nil {
+	if _, err := core.NewAdmin(first.DataDir).RotateEncryptionKeys(t.Context(), core.RotateOptions{RenewKeyFile: true}); err == nil {
 		t.Error("one replica has renewed its key file alone")
 	}
 }
@@ -314,21 +314,21 @@ func TestEncryption_OutlastsMigrationWhichNeedsNoKey(t *testing.T) {
 	local := &vault{T: t, cfg: core.Config{DataDir: shared.cfg.DataDir}}
 	s := local.start()
 	local.setSecret(s, "a", "hunter2")
-	s.Stop()
+	s.Close()
 	for _, step := range []struct {
 		to    core.Engine
 		vault *vault
 	}{{core.EngineEtcd, shared}, {core.EngineBbolt, local}} {
 		v := step.vault
 		v.ok(nil, os.Rename(v.keyFile(), v.keyFile()+".away"))
-		v.ok(nil, core.Migrate(t.Context(), core.Migration{To: step.to, DataDir: v.cfg.DataDir, Etcd: shared.cfg.Etcd}))
+		v.ok(nil, core.Migrate(t.Context(), v.cfg.DataDir, core.MigrateOptions{To: step.to, Etcd: shared.cfg.Etcd}))
 		v.ok(nil, os.Rename(v.keyFile()+".away", v.keyFile()))
 		if v.holds("hunter2") || !v.holds("in-plain-view") {
 			t.Errorf("on %s, the Secret is readable or missing", step.to)
 		}
 		s := v.start()
 		v.wantSecret(s, "a", "hunter2")
-		s.Stop()
+		s.Close()
 		v.ok(nil, os.Remove(filepath.Join(v.cfg.DataDir, "store.db")))
 	}
 }

@@ -110,7 +110,7 @@ func TestHistory_RefusesWhatHasNone(t *testing.T) {
 
 	v.setSecret(s, "pin", "one")
 	v.setSecret(s, "pin", "two")
-	s.Stop()
+	s.Close()
 	v.cfg.HistorySize = -1
 	s = v.start()
 	v.refused(get("/api/v1/namespaces/default?history=true"), "--history-size")
@@ -137,13 +137,13 @@ func TestHistory_OutlastsARotationAndIsEncrypted(t *testing.T) {
 		s := v.start()
 		v.setSecret(s, "pin", "hunter1")
 		v.setSecret(s, "pin", "hunter2")
-		s.Stop()
+		s.Close()
 		s = v.start()
 		v.setSecret(s, "pin", "hunter3")
-		v.rotate(s, core.KeyRotation{})
+		v.rotate(s, core.RotateOptions{})
 		v.wantPins(s, "3 2 1")
 		// A segment that was merely compressed would be under no key.
-		keys, err := core.NewAdmin(s.DataDir).Keys(v.Context())
+		keys, err := core.NewAdmin(s.DataDir).EncryptionKeys(v.Context())
 		if err != nil || len(keys) != 1 || keys[0].ID != 2 || keys[0].Records < 2 || v.holds("hunter") {
 			v.Errorf("Keys = %+v, %v; the store holds the text: %v", keys, err, v.holds("hunter"))
 		}
@@ -155,7 +155,7 @@ func TestHistory_WaitsForAMissingKeyFile(t *testing.T) {
 	s := v.start()
 	v.setSecret(s, "pin", "hunter1")
 	v.setSecret(s, "pin", "hunter2")
-	s.Stop()
+	s.Close()
 	v.ok(nil, os.Rename(v.keyFile(), v.keyFile()+".away"))
 
 	const path = namespacesPath + "/default/configmaps/plain"
@@ -163,7 +163,7 @@ func TestHistory_WaitsForAMissingKeyFile(t *testing.T) {
 	post(t, s, namespacesPath+"/default/configmaps", `{"metadata":{"name":"plain"}}`, nil)
 	v.ok(nil, s.Client().Call(t.Context(), http.MethodDelete, path, nil, nil))
 	v.refused(s.Client().Call(t.Context(), http.MethodGet, path+"?history=true", nil, nil), "is missing")
-	s.Stop()
+	s.Close()
 
 	v.ok(nil, os.Rename(v.keyFile()+".away", v.keyFile()))
 	s = v.start()
@@ -178,13 +178,13 @@ func TestHistory_IsInABackup(t *testing.T) {
 	v.setSecret(s, "pin", "hunter2")
 	archive := v.backup(core.BackupOptions{})
 	v.setSecret(s, "pin", "hunter3")
-	s.Stop()
+	s.Close()
 
 	v.restore(archive)
 	s = v.start()
 	v.setSecret(s, "pin", "hunter4")
 	v.wantPins(s, "4 2 1")
-	s.Stop()
+	s.Close()
 	v.ok(nil, core.Compact(t.Context(), v.cfg.DataDir, core.CompactOptions{}))
 	v.wantPins(v.start(), "4 2 1")
 }
@@ -195,13 +195,13 @@ func TestHistory_OutlastsMigration(t *testing.T) {
 	s := local.start()
 	local.setSecret(s, "pin", "hunter1")
 	local.setSecret(s, "pin", "hunter2")
-	s.Stop()
-	local.ok(nil, core.Migrate(t.Context(), core.Migration{To: core.EngineEtcd, DataDir: s.DataDir, Etcd: shared.cfg.Etcd}))
+	s.Close()
+	local.ok(nil, core.Migrate(t.Context(), s.DataDir, core.MigrateOptions{To: core.EngineEtcd, Etcd: shared.cfg.Etcd}))
 	s = shared.start()
 	shared.setSecret(s, "pin", "hunter3")
-	s.Stop()
+	s.Close()
 	local.ok(nil, os.Remove(local.path("store.db")))
-	local.ok(nil, core.Migrate(t.Context(), core.Migration{To: core.EngineBbolt, DataDir: s.DataDir, Etcd: shared.cfg.Etcd}))
+	local.ok(nil, core.Migrate(t.Context(), s.DataDir, core.MigrateOptions{To: core.EngineBbolt, Etcd: shared.cfg.Etcd}))
 	local.wantPins(local.start(), "3 2 1")
 }
 

@@ -68,13 +68,13 @@ func TestUsers_AreRevokedOnOpenConnections(t *testing.T) {
 
 func TestUsers_TheOwnerOutlivesTheRevocationOfAdmin(t *testing.T) {
 	onEachStore(t, core.Config{}, func(t *testing.T, a, b *coretest.Server) {
-		old := withKubeconfig(t, b, readFile(t, a.Kubeconfig()))
+		old := withKubeconfig(t, b, readFile(t, a.KubeconfigFile()))
 		watch := old.watch()
 		_, err := core.NewAdmin(a.DataDir).RevokeUser(t.Context(), "admin")
 		noError(t, err)
 		old.gets(http.StatusUnauthorized, namespacesPath)
 		watch.ends()
-		withKubeconfig(t, b, readFile(t, a.Kubeconfig())).gets(http.StatusOK, namespacesPath)
+		withKubeconfig(t, b, readFile(t, a.KubeconfigFile())).gets(http.StatusOK, namespacesPath)
 	})
 }
 
@@ -82,7 +82,7 @@ func TestUsers_StayRevokedWhenTheStoreIsRestored(t *testing.T) {
 	s := coretest.Start(t)
 	admin, database := core.NewAdmin(s.DataDir), filepath.Join(s.DataDir, "store.db")
 	restart := func(meanwhile func()) {
-		s.Stop()
+		s.Close()
 		meanwhile()
 		s = coretest.StartConfig(t, core.Config{DataDir: s.DataDir})
 	}
@@ -95,7 +95,7 @@ func TestUsers_StayRevokedWhenTheStoreIsRestored(t *testing.T) {
 	noError(t, err)
 	restart(func() { noError(t, os.WriteFile(database, backup, 0o600)) })
 	withKubeconfig(t, s, ann).gets(http.StatusUnauthorized, namespacesPath)
-	withKubeconfig(t, s, readFile(t, s.Kubeconfig())).gets(http.StatusOK, namespacesPath)
+	withKubeconfig(t, s, readFile(t, s.KubeconfigFile())).gets(http.StatusOK, namespacesPath)
 }
 
 func TestUsers_OfAnOperatorsCANeedNoRecord(t *testing.T) {

@@ -11,6 +11,14 @@ import (
 	"github.com/outrigger-project/outrigger/core/internal/httpserver"
 )
 
+// ConnectionsConfig bounds the connections to the server's own listener. At a limit,
+// whoever holds the most loses one. A negative value means no bound.
+type ConnectionsConfig struct {
+	// Max counts all of them, and MaxPerSource those of one IP address. The defaults
+	// are 2048 and 1024.
+	Max, MaxPerSource int
+}
+
 func listen(ctx context.Context, cfg *Config) (net.Listener, error) {
 	network, address := "tcp", netip.AddrPortFrom(netip.MustParseAddr(cfg.BindAddress), uint16(max(cfg.SecurePort, 0))) //nolint:gosec // Complete has checked both
 	if address.Addr().Is4() {

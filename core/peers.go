@@ -96,10 +96,7 @@ func (s *Server) openPeers(ctx context.Context) error {
 	if s.endpoint != nil {
 		cfg.Follow = s.followAddress(cfg.Self)
 	}
-	if err := s.installBuiltIn(ctx, "peers", peers.New(cfg)); err != nil {
-		return err
-	}
-	return s.openAdmin()
+	return s.installBuiltIn(ctx, "peers", peers.New(cfg))
 }
 
 func (s *Server) openSite(ctx context.Context, address netip.AddrPort) (err error) {

@@ -14,15 +14,29 @@ import (
 	"github.com/outrigger-project/outrigger/plugins/host"
 )
 
-// BundledPlugin is a plugin whose executable is the server's own.
-type BundledPlugin = host.Bundled
+// BundledPlugin is a plugin whose executable is the running program, so that it needs
+// no plugin folder and no second file. In all else it is like any other.
+type BundledPlugin struct {
+	// Name is a DNS label. A plugin of that name in Config.PluginDir is not run.
+	Name string
+	// Args are those with which the program calls plugins.Serve and nothing else.
+	Args []string
+	// Manifest is what NAME.yaml would hold, such as settings and grants. It may be nil.
+	Manifest []byte
+	// Groups are further groups of its user. They give rights without a stored
+	// binding, which would outlast the plugin.
+	Groups []string
+}
 
 // openPlugins prepares the plugin host. It starts no process yet.
 func (s *Server) openPlugins(ctx context.Context) (err error) {
+	var bundled []host.Bundled
+	for _, b := range s.cfg.BundledPlugins {
+		bundled = append(bundled, host.Bundled{Name: b.Name, Args: b.Args, Manifest: b.Manifest})
+	}
 	s.plugins, err = host.New(host.Config{
 		Dir: s.cfg.PluginDir, StateDir: filepath.Join(s.cfg.DataDir, "plugins"), IdleTimeout: s.cfg.PluginIdleTimeout, Log: s.cfg.Logger,
-		ShutdownGrace: s.cfg.cleanupTime(),
-		Bundled:       s.cfg.BundledPlugins,
+		ShutdownGrace: s.cfg.cleanupTime(), Bundled: bundled,
 		Server: host.Server{
 			Install: s.installPlugin, Uninstall: s.uninstallPlugin, Handler: s.asPlugin,
 			Owners: s.installed.Owners, Release: s.installed.Release,

@@ -15,14 +15,14 @@ func TestRecovery_OutlastsARotationOfKeysAndKeepsRevocations(t *testing.T) {
 	ann, err := admin.AddUser(t.Context(), "ann", []string{"system:masters"})
 	v.ok(nil, err)
 	v.setSecret(s, "pin", "in the snapshot")
-	s.Stop()
+	s.Close()
 
 	s = v.start()
-	v.rotate(s, core.KeyRotation{RenewKeyFile: true})
+	v.rotate(s, core.RotateOptions{RenewKeyFile: true})
 	snapshot := readFile(t, v.path("store.db.snapshot"))
 	v.ok(admin.RevokeUser(t.Context(), "ann"))
 	v.setSecret(s, "pin", "too late")
-	s.Stop()
+	s.Close()
 	v.ok(nil, os.WriteFile(v.path("store.db.snapshot"), snapshot, 0o600)) // as after a crash
 	v.ok(nil, os.Truncate(v.path("store.db"), 10_000))
 

@@ -14,9 +14,9 @@ type CA string
 // The authorities.
 const (
 	// ServingCA signs the server's certificate, and is what clients trust.
-	ServingCA CA = pki.Serving
+	ServingCA CA = "serving"
 	// ClientCA signs the certificates of the administrator and of users.
-	ClientCA CA = pki.Client
+	ClientCA CA = "client"
 	// ServiceCA signs the certificates that Services ask for.
 	ServiceCA CA = "service"
 )

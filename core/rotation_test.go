@@ -41,7 +41,7 @@ func TestRotation_KeepsOldAndNewUsersUntilItIsFinished(t *testing.T) {
 		succeed(t, admin.BeginRotation(t.Context(), ca))
 		during := clients()
 		expect("overlapping", true, append(old, during...))
-		s.Stop()
+		s.Close()
 		s = coretest.StartConfig(t, core.Config{DataDir: s.DataDir})
 		expect("restarted", true, append(old, during...))
 		succeed(t, admin.FinishRotation(t.Context(), ca))
@@ -128,7 +128,7 @@ func TestRotation_KeepsEveryReplicaReady(t *testing.T) {
 		}
 	}
 	coretest.Eventually(t, holds(1))
-	all[0].Stop()
+	all[0].Close()
 	succeed(t, core.NewAdmin(all[1].DataDir).BeginRotation(t.Context(), core.ServiceCA))
 	coretest.Eventually(t, holds(2))
 }

@@ -137,7 +137,7 @@ func (s *Server) open(ctx context.Context) error {
 	}
 	for _, step := range []func(context.Context) error{
 		s.openEndpoint, s.openAPIs, s.openReplica, s.openIdentity, s.openCertificates, s.openEncryption,
-		s.openConsole, s.openPeers, s.openPlugins, s.openObservers, s.openManifests, s.openUpkeep,
+		s.openConsole, s.openPeers, s.openAdmin, s.openPlugins, s.openObservers, s.openManifests, s.openUpkeep,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -191,9 +191,9 @@ func (s *Server) URL() string {
 	return s.endpoint.url
 }
 
-// Kubeconfig returns the path of the administrator's kubeconfig, or "" if the
+// KubeconfigFile returns the path of the administrator's kubeconfig, or "" if the
 // server has no URL.
-func (s *Server) Kubeconfig() string {
+func (s *Server) KubeconfigFile() string {
 	if s.endpoint == nil {
 		return ""
 	}

@@ -19,9 +19,6 @@ import (
 	"github.com/outrigger-project/outrigger/internal/ownapi"
 )
 
-// ErrNotRunning is in the error of an Admin whose data directory has no server.
-var ErrNotRunning = admin.ErrNotRunning
-
 // PartStatus is the state of one part of a server. Its texts are for people.
 type PartStatus struct {
 	// Part is server, health, store, manifests, plugin, peer or certificate. Name tells
@@ -87,6 +84,36 @@ func (s *Server) healthParts(ctx context.Context) []PartStatus {
 		health.State = "not live"
 	}
 	return []PartStatus{health}
+}
+
+func (s *Server) storeParts(context.Context) []PartStatus {
+	if s.local == nil {
+		return []PartStatus{{Part: "store", State: "in etcd at " + strings.Join(s.cfg.Etcd.Servers, ", ")}}
+	}
+	st := s.local.Status()
+	state := fmt.Sprintf("%d records in %s, in a file of %s", st.Records, mebibytes(st.Used), mebibytes(st.Size))
+	if st.Limit > 0 {
+		state += " that may reach " + mebibytes(st.Limit)
+	}
+	snapshot := PartStatus{Part: "store", Name: "snapshot", State: "none yet"}
+	switch {
+	case !st.Snapshot.IsZero():
+		snapshot.State = "of " + st.Snapshot.Format(time.RFC3339)
+	case s.cfg.Store.SnapshotInterval < 0:
+		snapshot.State = "off"
+	}
+	if st.SnapshotFailure != "" {
+		snapshot.Problems = []string{"it could not be renewed: " + st.SnapshotFailure}
+	}
+	problems := slices.DeleteFunc([]string{st.Full, st.Astray, st.Damage}, func(problem string) bool { return problem == "" })
+	if n := len(st.DamagedRecords); n > 0 {
+		problems = append(problems, fmt.Sprintf("damaged records: %d, such as %q; delete those objects", n, st.DamagedRecords[:min(n, 5)]))
+	}
+	parts := []PartStatus{{Part: "store", State: state, Problems: problems}, snapshot}
+	if st.Recovery != "" {
+		parts = append(parts, PartStatus{Part: "store", Name: "recovery", State: st.Recovery})
+	}
+	return parts
 }
 
 func (s *Server) manifestParts(context.Context) []PartStatus {

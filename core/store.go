@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/outrigger-project/outrigger/core/internal/backup"
@@ -120,34 +118,4 @@ func (s *Server) checkEngine() error {
 		s.cfg.Logger.Warn("serving the store in the data directory, and not the etcd that was used before; if that is right, delete the file", "file", filepath.Join(dir, seenFile))
 	}
 	return nil
-}
-
-func (s *Server) storeParts(context.Context) []PartStatus {
-	if s.local == nil {
-		return []PartStatus{{Part: "store", State: "in etcd at " + strings.Join(s.cfg.Etcd.Servers, ", ")}}
-	}
-	st := s.local.Status()
-	state := fmt.Sprintf("%d records in %s, in a file of %s", st.Records, mebibytes(st.Used), mebibytes(st.Size))
-	if st.Limit > 0 {
-		state += " that may reach " + mebibytes(st.Limit)
-	}
-	snapshot := PartStatus{Part: "store", Name: "snapshot", State: "none yet"}
-	switch {
-	case !st.Snapshot.IsZero():
-		snapshot.State = "of " + st.Snapshot.Format(time.RFC3339)
-	case s.cfg.Store.SnapshotInterval < 0:
-		snapshot.State = "off"
-	}
-	if st.SnapshotFailure != "" {
-		snapshot.Problems = []string{"it could not be renewed: " + st.SnapshotFailure}
-	}
-	problems := slices.DeleteFunc([]string{st.Full, st.Astray, st.Damage}, func(problem string) bool { return problem == "" })
-	if n := len(st.DamagedRecords); n > 0 {
-		problems = append(problems, fmt.Sprintf("damaged records: %d, such as %q; delete those objects", n, st.DamagedRecords[:min(n, 5)]))
-	}
-	parts := []PartStatus{{Part: "store", State: state, Problems: problems}, snapshot}
-	if st.Recovery != "" {
-		parts = append(parts, PartStatus{Part: "store", Name: "recovery", State: st.Recovery})
-	}
-	return parts
 }

@@ -33,7 +33,7 @@ func TestNew_NeverHidesAStoreBehindAnEmptyOne(t *testing.T) {
 	lone := t.TempDir()
 	open(lone, core.EtcdConfig{}, "")
 	open(lone, shared, "migrate --to etcd")
-	if err := core.Migrate(t.Context(), core.Migration{To: core.EngineEtcd, DataDir: lone, Etcd: shared}); err != nil {
+	if err := core.Migrate(t.Context(), lone, core.MigrateOptions{To: core.EngineEtcd, Etcd: shared}); err != nil {
 		t.Fatal(err)
 	}
 	open(lone, shared, "")
@@ -77,7 +77,7 @@ func TestServer_IsReadyAtANewAddressThoughItsStoreIsFull(t *testing.T) {
 	for i := range 10 {
 		post(t, s, path, fmt.Sprintf(`{"metadata":{"name":"c%d"},"data":{"a":%q}}`, i, strings.Repeat("x", 200_000)), nil)
 	}
-	s.Stop()
+	s.Close()
 
 	cfg.AdvertiseAddress, cfg.Store.MaxSize = "127.0.0.3", 2<<20
 	s = coretest.StartConfig(t, cfg)

@@ -3,28 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/outrigger-project/outrigger/core"
 )
-
-func registerTLSFlags(set *pflag.FlagSet, c *core.Config) {
-	set.StringVar(&c.TLS.CertFile, "tls-cert-file", "", "a PEM `file` with a serving certificate of your own, and then its chain; it is reloaded on change")
-	set.StringVar(&c.TLS.KeyFile, "tls-private-key-file", "", "a PEM `file` with that certificate's key")
-}
-
-func checkTLSFlags(c *core.Config) error {
-	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
-		return errors.New("--tls-cert-file and --tls-private-key-file go together; give both or neither")
-	}
-	return nil
-}
 
 func certsCommand() *cobra.Command {
 	status := &cobra.Command{Use: "status --data-dir DIR", Short: "List the CAs and their keys", Args: arguments()}

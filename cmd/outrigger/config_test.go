@@ -76,7 +76,7 @@ enable: []
 		"--oidc-required-claim=x=y", "--plugin-dir=plugins", "--enable=search")
 	c, dir := s.cfg, filepath.Dir(path)
 	got := fmt.Sprintln(c.DataDir, c.SecurePort, c.CORSAllowedOrigins, c.RuntimeConfig, c.Audit.Path, c.TokenAuthFile, c.ClientCAFile,
-		c.Metrics.Profiling, c.OIDC.ClientID, c.OIDC.RequiredClaims, c.PluginDir, len(c.Installers))
+		c.Profiling, c.OIDC.ClientID, c.OIDC.RequiredClaims, c.PluginDir, len(c.Installers))
 	want := fmt.Sprintf("%s/state 8443 [https://a{1,2}\\.example\\.com https://b.example.com] map[api/alpha:false] - %s/tokens.csv /etc/ca.crt "+
 		"true 0123 map[hd:a,b] plugins 0\n", dir, filepath.Dir(dir))
 	if got != want {

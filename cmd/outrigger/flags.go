@@ -104,21 +104,15 @@ func (f *serveFlags) translate(c core.Config) (core.Config, error) {
 	if c.RuntimeConfig, err = parseRuntimeConfig(f.runtimeConfig); err != nil {
 		return c, err
 	}
-	if err := f.optional.apply(&c); err != nil {
-		return c, err
-	}
-	if err := checkPeerFlags(c); err != nil {
-		return c, err
-	}
-	if err := checkEtcdFlags(c.Etcd); err != nil {
-		return c, err
-	}
-	for _, check := range []func(*core.Config) error{checkIdentityFlags, checkTLSFlags, checkObserverFlags, checkStoreFlags, checkHistoryFlag, f.console.apply} {
+	for _, check := range []func(*core.Config) error{
+		f.optional.apply, checkPeerFlags, checkEtcdFlags, checkIdentityFlags, checkTLSFlags, checkObserverFlags,
+		checkStoreFlags, checkHistoryFlag, f.console.apply, checkServingFlags,
+	} {
 		if err := check(&c); err != nil {
 			return c, err
 		}
 	}
-	return c, blameFlag(c)
+	return c, nil
 }
 
 func liftAtZero[T int | time.Duration](flag string, value *T) error {
@@ -144,25 +138,24 @@ func parseRuntimeConfig(entries []string) (map[string]bool, error) {
 	return config, nil
 }
 
-// blameFlag has core check each flag alone, so that its error can name the flag.
-func blameFlag(c core.Config) error {
-	for _, alone := range []struct {
-		flag string
-		cfg  core.Config
-	}{
-		{"bind-address", core.Config{BindAddress: c.BindAddress}},
-		{"secure-port", core.Config{SecurePort: c.SecurePort}},
-		{"advertise-address", core.Config{AdvertiseAddress: c.AdvertiseAddress}},
-		{"cors-allowed-origins", core.Config{CORSAllowedOrigins: c.CORSAllowedOrigins}},
-		{"shutdown-timeout", core.Config{ShutdownTimeout: c.ShutdownTimeout}},
-		{"controllers", core.Config{Controllers: c.Controllers}},
-		{"runtime-config", core.Config{RuntimeConfig: c.RuntimeConfig}},
-		{"service-cluster-ip-range", core.Config{ServiceClusterIPRange: c.ServiceClusterIPRange}},
-	} {
-		alone.cfg.DataDir = c.DataDir
-		if _, err := alone.cfg.Complete(); err != nil {
-			return fmt.Errorf("--%s: %w", alone.flag, err)
-		}
+// alone has core check a part of the configuration by itself, so that its error can name the flag.
+func alone(flag string, part core.Config) error {
+	part.DataDir = "."
+	if _, err := part.Complete(); err != nil {
+		return fmt.Errorf("--%s: %w", flag, err)
 	}
 	return nil
+}
+
+func checkServingFlags(c *core.Config) error {
+	return cmp.Or(
+		alone("bind-address", core.Config{BindAddress: c.BindAddress}),
+		alone("secure-port", core.Config{SecurePort: c.SecurePort}),
+		alone("advertise-address", core.Config{AdvertiseAddress: c.AdvertiseAddress}),
+		alone("cors-allowed-origins", core.Config{CORSAllowedOrigins: c.CORSAllowedOrigins}),
+		alone("shutdown-timeout", core.Config{ShutdownTimeout: c.ShutdownTimeout}),
+		alone("controllers", core.Config{Controllers: c.Controllers}),
+		alone("runtime-config", core.Config{RuntimeConfig: c.RuntimeConfig}),
+		alone("service-cluster-ip-range", core.Config{ServiceClusterIPRange: c.ServiceClusterIPRange}),
+	)
 }

@@ -7,14 +7,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/outrigger-project/outrigger/core"
 )
-
-func registerEncryptionFlags(set *pflag.FlagSet, c *core.Config) {
-	set.StringVar(&c.Encryption.KeyFile, "encryption-key-file", "", "the `file` with the key to Secrets, made at the first start (default DIR/pki/encryption.key)")
-}
 
 func keysCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list --data-dir DIR", Short: "Show the data keys, and how many records each protects", Args: arguments()}
@@ -22,13 +17,13 @@ func keysCommand() *cobra.Command {
 		return printKeys(ctx, server, out)
 	})
 
-	var how core.KeyRotation
+	var how core.RotateOptions
 	rotate := &cobra.Command{Use: "rotate --data-dir DIR", Short: "Encrypt all anew with a new data key, and retire the old ones", Args: arguments()}
 	rotate.Flags().BoolVar(&how.RenewKeyFile, "renew-key-file", false, "also replace the key in the key file; earlier backups still need the old file")
 	rotate.Flags().BoolVar(&how.AbandonLostKeys, "abandon-lost-keys", false, "go on without the right key file, which leaves all that it protects unreadable")
 	viaAdmin(rotate, func(_ context.Context, server *core.Admin, _ []string, out io.Writer) error {
 		ctx := rotate.Context() // with no deadline, since a store can be large
-		rewritten, err := server.RotateKeys(ctx, how)
+		rewritten, err := server.RotateEncryptionKeys(ctx, how)
 		if err != nil {
 			return err
 		}
@@ -45,7 +40,7 @@ func keysCommand() *cobra.Command {
 }
 
 func printKeys(ctx context.Context, server *core.Admin, out io.Writer) error {
-	keys, err := server.Keys(ctx)
+	keys, err := server.EncryptionKeys(ctx)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/scaffold"
 	"github.com/outrigger-project/outrigger/cmd/outrigger/internal/settings"
 	"github.com/outrigger-project/outrigger/core"
 )
@@ -35,7 +34,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:       true,
 		SilenceErrors:      true,
 		DisableSuggestions: true,
-		CompletionOptions:  cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
@@ -99,20 +97,4 @@ func versionCommand() *cobra.Command {
 			return err
 		},
 	}
-}
-
-func pluginCommand() *cobra.Command {
-	var source string
-	create := &cobra.Command{
-		Use:   "new NAME",
-		Short: "Write the Go module of a new plugin into the folder NAME",
-		Args:  arguments("NAME"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return scaffold.New(cmd.OutOrStdout(), ".", args[0], source)
-		},
-	}
-	create.Flags().StringVar(&source, "source", "", "the Outrigger `checkout` to build against (default: the one around this program)")
-	plugin := &cobra.Command{Use: "plugin", Short: "Write plugins"}
-	group(plugin, create, openshiftCommand())
-	return plugin
 }

@@ -166,35 +166,8 @@ func awaitReady(ctx context.Context, server *core.Server) bool {
 
 func (s *service) announce(server *core.Server) {
 	if server.URL() != "" {
-		fmt.Fprintf(s.stdout, "Outrigger is serving at %s. Try:\n\n  kubectl --kubeconfig %s api-resources\n\n", server.URL(), shellWord(shortPath(server.Kubeconfig())))
+		fmt.Fprintf(s.stdout, "Outrigger is serving at %s. Try:\n\n  kubectl --kubeconfig %s api-resources\n\n", server.URL(), shellWord(shortPath(server.KubeconfigFile())))
 	}
-}
-
-// heldWriter keeps back the log of a start-up, so that one that fails says a
-// single line, and never that it is serving.
-type heldWriter struct {
-	to io.Writer
-
-	mu       sync.Mutex
-	held     []byte
-	released bool
-}
-
-func (w *heldWriter) Write(data []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.released {
-		return w.to.Write(data)
-	}
-	w.held = append(w.held, data...)
-	return len(data), nil
-}
-
-func (w *heldWriter) release() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_, _ = w.to.Write(w.held) // there is nowhere else to say that the log is broken
-	w.held, w.released = nil, true
 }
 
 // shortPath returns path relative to the working directory, if it lies below.

@@ -49,7 +49,7 @@ func TestStatus_TellsWellFromAilingFromDown(t *testing.T) {
 	if err := json.Unmarshal([]byte(output), &parts); err != nil || status != 2 || parts[1].Part != "health" || len(parts[1].Problems) != 1 {
 		t.Errorf("--json gives %s, %v, exit status %d", output, err, status)
 	}
-	s.Stop()
+	s.Close()
 	expectStatus(t, s.DataDir, 3, `outrigger: no server is running on`)
 }
 

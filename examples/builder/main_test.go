@@ -135,7 +135,7 @@ func TestBuilder_LeavesNoProcessAndNoFile(t *testing.T) {
 			must(t, err)
 		}},
 		{"deleted", "wait", func() { must(t, client.Delete(t.Context(), "deleted")) }},
-		{"stopped", "wait", s.Stop},
+		{"stopped", "wait", func() { s.Close() }},
 	} {
 		// The child holds the pipe open, which therefore ends when the child does.
 		pipe := filepath.Join(t.TempDir(), "pipe")

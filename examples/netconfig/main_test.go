@@ -75,7 +75,7 @@ func TestNetconfig_KeepsAFileForEachInterface(t *testing.T) {
 	t.Run("after a reboot that lost it", func(t *testing.T) {
 		server := coretest.StartConfig(t, core.Config{PluginDir: plugins})
 		file := coretest.WaitReady(t, createLAN(t, server), "lan").Status.File
-		server.Stop()
+		server.Close()
 		must(t, os.Remove(file))
 		coretest.StartConfig(t, core.Config{PluginDir: plugins, DataDir: server.DataDir})
 		coretest.Eventually(t, func() error {

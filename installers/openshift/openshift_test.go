@@ -90,7 +90,7 @@ func TestOpenShift_IsAPluginLikeAnyOther(t *testing.T) {
 		t.Error("RBAC does not come before OpenShift's groups, so a bare rolebindings would mean theirs")
 	}
 
-	s.Stop()
+	s.Close()
 	off := kittest.Server{Server: coretest.StartConfig(t, core.Config{DataDir: s.DataDir})}
 	awaitState(t, off, "Absent")
 	if err := off.As("system:plugin:openshift", "system:plugins").Call(ctx, http.MethodGet, "/api/v1/secrets", nil, nil); !apierrors.IsForbidden(err) {

@@ -125,7 +125,7 @@ func TestProxy_SaysWhyItCannotPassARequestOn(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	b.Stop()
+	b.Close()
 	if err := refuses("b/proxy/version", 503, `peer \"b\" at `+strings.TrimPrefix(b.URL(), "https://")+" cannot be reached: it is Left"); err != nil {
 		t.Error(err)
 	}

@@ -170,7 +170,7 @@ func TestPeers_NeitherReadsNorWritesWhileIdle(t *testing.T) {
 		}
 		s.want(all("IPv4", "192.0.2.1", "6443"))
 
-		s.Stop()
+		s.Close()
 		if after := advertise(t, "192.0.2.1:6443", core.Config{DataDir: s.DataDir}).version(); after != before {
 			t.Errorf("idling and a restart took the store from version %s to %s", before, after)
 		}
@@ -187,7 +187,7 @@ func TestPeers_FollowsANewAddress(t *testing.T) {
 		} {
 			s := advertise(t, step[0], core.Config{DataDir: dir})
 			s.want(step[1])
-			s.Stop()
+			s.Close()
 		}
 	})
 }

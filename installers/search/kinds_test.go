@@ -86,7 +86,7 @@ func TestRegistry_ReportsEveryMember(t *testing.T) {
 	hub.offer("site", "", configMapKind)
 	west.grant("alice", "", "share", configMapRule("list"))
 	hub.awaitStatus("site", `"available":"3/3"`, `"status":"True"`)
-	east.Stop()
+	east.Close()
 	hub.awaitStatus("site", `"available":"2/3"`, "east (Unavailable)")
 }
 

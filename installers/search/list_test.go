@@ -89,7 +89,7 @@ func TestList_RefusesBadTokens(t *testing.T) {
 	}
 	hub.get(proxy+configMaps+"?resourceVersion=12").fails(410, "list again")
 
-	west.Stop()
+	west.Close()
 	hub.get(proxy+configMaps+"?continue="+next).fails(503, `member "west"`)
 	hub.offer("site", "exclude: [west]", configMapKind)
 	hub.get(proxy+configMaps+"?continue="+next).fails(410, `member "west"`)

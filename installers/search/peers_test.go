@@ -58,7 +58,7 @@ func TestPeer_SharesOnlyWhatItGrantsThisServer(t *testing.T) {
 	hub.merge(proxy+configMaps+"/a", `data: {k: w}`).is(http.StatusOK)
 	watch.sees("MODIFIED", "edge:a")
 
-	edge.Stop()
+	edge.Close()
 	hub.awaitStatus("site", "edge (Left)")
 	hub.get(cache + configMaps).lists("").warns(`member "edge" (Left)`)
 }

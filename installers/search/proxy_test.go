@@ -60,7 +60,7 @@ func TestProxy_NarrowsToOneMember(t *testing.T) {
 	hub.post(only("west")+secrets, `apiVersion: v1, kind: Secret, metadata: {name: s}`).fails(405, `of member "west"`)
 	hub.get(only("west") + secrets).lists("").warns("this server has answered in its place")
 
-	west.Stop()
+	west.Close()
 	hub.get(only("west")+configMaps).fails(503, `member "west"`)
 	hub.get(only("west")+configMaps+"/both").fails(503, `member "west"`)
 }
@@ -198,7 +198,7 @@ func TestProxy_DiscoversKindsThatOnlyMembersServe(t *testing.T) {
 	hub.get(proxy + dials).lists("east:a").warns()
 	hub.get(cache+dials+"/a").lists("east:a").has("DialList", "kind").has("example.com/v1", "apiVersion")
 
-	east.Stop()
+	east.Close()
 	hub.get(proxy + "/apis").is(http.StatusOK).warns(`member "east"`)
 	hub.get(proxy + dials).is(http.StatusNotFound).warns(`member "east"`)
 	hub.get(cache + dials).is(http.StatusNotFound).warns(`member "east"`)

@@ -123,7 +123,7 @@ func TestWatch_KeepsTheVersionOfAMemberThatIsAway(t *testing.T) {
 	east.add("a")
 	before := "resourceVersion=" + hub.get(proxy+configMaps).rv()
 	watch := hub.watch(proxy+configMaps, before)
-	east.Stop()
+	east.Close()
 	watch.ends()
 
 	watch = hub.watch(proxy+configMaps, before)

@@ -20,9 +20,6 @@ type Bundled struct {
 	Args []string
 	// Manifest is what NAME.yaml would hold, such as settings and grants. It may be nil.
 	Manifest []byte
-	// Groups are further groups of its user. They give rights without a stored
-	// binding, which would outlast the plugin.
-	Groups []string
 }
 
 // bundle is a Bundled that has been checked.

@@ -33,7 +33,7 @@ func audited(t *testing.T, cfg core.Config) (*site, func() (string, []auditv1.Ev
 	cfg.Audit.Path = filepath.Join(t.TempDir(), "audit.log")
 	s := start(t, cfg)
 	return s, func() (_ string, events []auditv1.Event) {
-		s.Stop()
+		s.Close()
 		data, err := os.ReadFile(cfg.Audit.Path)
 		if err != nil {
 			t.Fatal(err)

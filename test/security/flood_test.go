@@ -42,7 +42,7 @@ func startSmall(t *testing.T, cfg core.Config) target {
 		t.Fatal(err)
 	}
 	peer := core.Config{DataDir: t.TempDir(), Peers: core.PeersConfig{JoinFile: harness.File(t, "join", string(invitation))}}
-	coretest.StartConfig(t, peer).Stop()
+	coretest.StartConfig(t, peer).Close()
 	return target{s, peer}
 }
 

@@ -64,7 +64,7 @@ func TestProfiling_IsServedOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	start(t, core.Config{}).as("admin").want(404, "GET", "/debug/pprof/heap", "")
 
-	admin := start(t, core.Config{Metrics: core.MetricsConfig{Profiling: true}}).as("admin")
+	admin := start(t, core.Config{Profiling: true}).as("admin")
 	const gzip = "\x1f\x8b"
 	for path, start := range map[string]string{
 		"": "/debug/pprof/allocs\n", "heap?gc=1": gzip, "goroutine?debug=1": "goroutine profile", "profile?seconds=1": gzip, "trace": "go 1.",

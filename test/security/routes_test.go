@@ -62,7 +62,7 @@ func TestRoutes_RefuseAllButTheAdministratorUnlessListed(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := start(t, core.Config{
-		PluginDir: plugins, Metrics: core.MetricsConfig{Profiling: true},
+		PluginDir: plugins, Profiling: true,
 		Installers:            append(routes(installers.Route{Path: "/private/", Handler: saying("private")}), search.New(search.Config{})),
 		UnprotectedInstallers: append(routes(installers.Route{Path: "/login/", Handler: saying("public")}), console.New()),
 		Console:               core.ConsoleConfig{URL: console.Path},

@@ -101,7 +101,7 @@ func TestChangeSet_IsAuditedOperationByOperation(t *testing.T) {
 	s.start().grant("alice", rule("configmaps", "patch, create"))
 	s.as("alice").post(changeset.Path, setOf("good", "", configMap("a", "1"))).ok()
 	s.as("alice").post(changeset.Path, setOf("bad", "", configMap("b", "1"), remove("v1", "Secret", "s"))).refused(403)
-	s.server.Stop()
+	s.server.Close()
 
 	log, err := os.ReadFile(s.cfg.Audit.Path)
 	s.must(err)
@@ -168,7 +168,7 @@ func TestChangeSet_CannotBeUsedToFloodTheAuditLog(t *testing.T) {
 	for range sent {
 		bob.post(changeset.Path, "{}").refused(422)
 	}
-	s.server.Stop()
+	s.server.Close()
 	log, err := os.ReadFile(s.cfg.Audit.Path)
 	s.must(err)
 	if n := strings.Count(string(log), `"username":"bob"`); n == 0 || n >= sent {

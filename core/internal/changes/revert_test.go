@@ -184,7 +184,7 @@ func TestRestart_RevertsBeforeAnythingIsReconciled(t *testing.T) {
 	s.try("t", lamp("mast", 2), lamp("new", 3)).ok()
 	s.try("kept", configMap("a", "1")).ok()
 	s.confirm("kept").ok()
-	s.server.Stop()
+	s.server.Close()
 	s.deck.drain()
 
 	s.start().get(changeset.Path+"/t").has("status.phase", "Reverted", "status.reason", "Restarted")
@@ -199,12 +199,12 @@ func TestRestart_RevertsObjectsWhoseKindIsNotServed(t *testing.T) {
 	s.commit(lamp("mast", 1), quota("q", "count/lamps.boat.test: 9")).ok()
 	uid := s.get(lamps + "/mast").field("metadata.uid")
 	s.try("t", lamp("mast", 2), lamp("new", 3)).ok()
-	s.server.Stop()
+	s.server.Close()
 
 	without := *s
 	without.cfg.Installers = nil
 	without.start().get(changeset.Path+"/t").has("status.phase", "Reverted")
-	without.server.Stop()
+	without.server.Close()
 	s.start().awaitLit("mast", "3").has("spec.watts", "1", "metadata.uid", uid)
 	s.awaitGone(lamps + "/new")
 	s.await(quotas+"/q", "status.used", `{"count/lamps.boat.test":"1"}`)
@@ -214,7 +214,7 @@ func TestRestart_RevertsObjectsWhoseKindIsNotServed(t *testing.T) {
 func (s *site) interruptWithoutKey() (mend func()) {
 	s.start().commit(lamp("mast", 1)).ok()
 	s.try("t", lamp("mast", 2)).ok()
-	s.server.Stop()
+	s.server.Close()
 	s.deck.drain()
 	key, aside := filepath.Join(s.cfg.DataDir, "pki", "encryption.key"), filepath.Join(s.TempDir(), "key")
 	s.must(os.Rename(key, aside))
@@ -242,7 +242,7 @@ func TestRestart_AbandonsATrialWhoseKeyIsLost(t *testing.T) {
 	s := onBolt(t)
 	s.interruptWithoutKey()
 	coretest.Eventually(t, func() error {
-		_, err := core.NewAdmin(s.cfg.DataDir).RotateKeys(t.Context(), core.KeyRotation{AbandonLostKeys: true})
+		_, err := core.NewAdmin(s.cfg.DataDir).RotateEncryptionKeys(t.Context(), core.RotateOptions{AbandonLostKeys: true})
 		return err
 	})
 	s.awaitPhase("t", changeset.Abandoned)
@@ -253,7 +253,7 @@ func TestReplica_LeavesATrialToItsDeadline(t *testing.T) {
 	first := onEtcd(t).start()
 	first.try("long", configMap("a", "1")).ok()
 	first.post(changeset.Path, setOf("short", "confirmWithin: 2s", configMap("b", "1"))).ok()
-	first.server.Stop()
+	first.server.Close()
 
 	second := first.replica()
 	second.awaitPhase("short", changeset.Reverted).has("status.reason", "NotConfirmed")

@@ -154,10 +154,10 @@ func TestProvisioner_WaitsForTheControllersAndThenWritesNothing(t *testing.T) {
 		if got := version(); !strings.HasPrefix(got, "1 ") {
 			t.Errorf("while paused: %s, want 1", got)
 		}
-		e.Stop()
+		e.Close()
 		e = start(t, core.Config{HandlerOnly: true, DataDir: e.DataDir})
 		settled := version()
-		e.Stop()
+		e.Close()
 		e = start(t, core.Config{HandlerOnly: true, DataDir: e.DataDir})
 		if got := version(); got != settled || !strings.HasPrefix(got, "2 ") {
 			t.Errorf("after a restart and a day: %s; before: %s; want 2, and no write", got, settled)

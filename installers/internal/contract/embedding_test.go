@@ -92,7 +92,7 @@ func TestEmbedding_ServesAndClosesItsListener(t *testing.T) {
 			transport.DialContext = dial
 			s.wantGuarded(t, s.server.HTTPClient(), "https://localhost")
 
-			s.server.Stop()
+			s.server.Close()
 			if _, err := listener.Accept(); !errors.Is(err, net.ErrClosed) {
 				t.Errorf("after Close, Accept = %v", err)
 			}
@@ -119,7 +119,7 @@ func TestEmbedding_IsJustAHandler(t *testing.T) {
 			}
 
 			s.grant(t, "moana", "boats")
-			s.server.Stop()
+			s.server.Close()
 			for _, path := range []string{boats, api + "/tides"} {
 				if got := fetch(t, own.Client(), own.URL+"/device"+path, "moana"); !strings.HasPrefix(got, "503 ") {
 					t.Errorf("after Close, %s answers %s, want 503", path, got)
@@ -145,7 +145,7 @@ func TestEmbedding_TwoServersShareNothing(t *testing.T) {
 		t.Errorf("New on a data directory in use = %v", err)
 	}
 
-	one.server.Stop()
+	one.server.Close()
 	other.expect(t, post(boats, "pollux", "{skipper: a}"), 201)
 	coretest.WaitReady(t, other.boatClient(), "pollux")
 }
@@ -180,7 +180,7 @@ func TestEmbedding_CloseLeavesNoGoroutine(t *testing.T) {
 					defer s.open(t, call{user: user, method: "POST", path: path}, body).Body.Close()
 				}
 			}
-			s.server.Stop()
+			s.server.Close()
 
 			if strings.Contains(s.log.String(), "have not finished") {
 				t.Error("Close has waited for a stream until its time was up")

@@ -11,14 +11,14 @@ import (
 func (s *suite) aStopEndsTasksAndThenCleansUp(t *testing.T) {
 	s.expect(t, post(boats, "dutchman", "{skipper: a}"), 201)
 	s.awaitNote(t, "sightings", "dutchman")
-	s.server.Stop()
+	s.server.Close()
 	if got, want := s.notes("ending"), "task\nsecond cleanup\nfirst cleanup\n"; got != want {
 		t.Errorf("things ended in the order %q, want %q", got, want)
 	}
 }
 
 func (s *suite) aFailedInstallCleansUp(t *testing.T) {
-	s.server.Stop()
+	s.server.Close()
 	must(t, os.Remove(s.path("ending")))
 	must(t, s.note("closed", ""))
 	if s.config.PluginDir != "" { // a plugin's failure is its own, and an installer's is the server's

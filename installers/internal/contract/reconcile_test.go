@@ -88,7 +88,7 @@ func (s *suite) aBootReconcilesEveryObject(t *testing.T) {
 		s.expect(t, post(boats, name, "{skipper: a}"), 201)
 		before[name] = coretest.WaitReady(t, s.boatClient(), name).ResourceVersion
 	}
-	s.server.Stop()
+	s.server.Close()
 	must(t, os.Remove(s.path("moored")))
 
 	s.start(t)

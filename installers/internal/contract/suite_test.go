@@ -42,7 +42,7 @@ func newSuite(t *testing.T, configure way) *suite {
 // start boots a server that lasts as long as t, in place of any earlier one.
 func (s *suite) start(t *testing.T) {
 	if s.server != nil {
-		s.server.Stop()
+		s.server.Close()
 	}
 	s.server = coretest.StartConfig(t, s.config)
 	s.admin = s.server.Client()

@@ -43,7 +43,7 @@ func bindings(s *coretest.Server) installers.ResourceClient[rbacv1.ClusterRoleBi
 // reboot returns once the task has run, and the observer has seen each namespace.
 func reboot(t *testing.T, old *coretest.Server, cfg bootstrap.Config, namespaces int) *coretest.Server {
 	t.Helper()
-	old.Stop()
+	old.Close()
 	done := make(chan struct{}, 100)
 	s := coretest.StartConfig(t, core.Config{DataDir: old.DataDir, Installers: []installers.APIInstaller{reporting(bootstrap.New(cfg), done)}})
 	coretest.Eventually(t, func() error {
@@ -165,7 +165,7 @@ func TestBootstrap_BindsNoStrangersRole(t *testing.T) {
 		Rules:      []rbacv1.PolicyRule{{Verbs: []string{"get"}, APIGroups: []string{""}, Resources: []string{"secrets"}}},
 	})
 	must(t, err)
-	s.Stop()
+	s.Close()
 	next := kittest.StartConfig(t, core.Config{DataDir: s.DataDir})
 	if _, err := bindings(next.Server).Get(t.Context(), "basic-users"); !apierrors.IsNotFound(err) {
 		t.Errorf("the binding of a role that was there before: %v, want none", err)

@@ -145,7 +145,7 @@ func TestBuild_EndsWhenItsExecutorFallsSilent(t *testing.T) {
 	robot.run(alice.instantiate("web").Name, phaseRunning)
 	robot.run(alice.instantiate("web").Name)
 	must(t, robot.report("web-1", report{Log: []byte("so far\n")}))
-	alice.server.Stop()
+	alice.server.Close()
 
 	alice.server = serve(t, Config{ExecutorTimeout: 200 * time.Millisecond}, alice.server.DataDir)
 	alice = alice.as("alice")

@@ -231,7 +231,7 @@ func TestRegistry_FollowsItsServiceAndTheSetting(t *testing.T) {
 	must(t, services.Delete(t.Context(), service.Name))
 	await("far/web")
 
-	alice.server.Stop()
+	alice.server.Close()
 	alice.server = kittest.StartConfig(t, core.Config{DataDir: alice.server.DataDir, Installers: []installers.APIInstaller{New(Config{DefaultRegistry: " r.test\r\n"})}})
 	alice = alice.as("alice")
 	await("r.test/shop/web")

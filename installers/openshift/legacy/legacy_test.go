@@ -135,7 +135,7 @@ func TestLegacy_IsAuthorizedAndAuditedAsTheModernPaths(t *testing.T) {
 		t.Errorf("the codes were only %v", codes)
 	}
 
-	s.Stop()
+	s.Close()
 	text, err := os.ReadFile(auditPath)
 	if err != nil {
 		t.Fatal(err)
