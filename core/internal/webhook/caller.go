@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"path"
 	"sync"
 	"time"
 
@@ -49,10 +51,16 @@ func (c *Caller) Call(ctx context.Context, to Endpoint, timeout time.Duration, r
 	if err != nil {
 		return fmt.Errorf("encode request: %w", err)
 	}
+	target, err := url.Parse(to.URL)
+	if err != nil {
+		return err
+	}
+	// As in Kubernetes, the query tells the webhook how long it has, and the path is
+	// cleaned: envtest writes //validate, which a Go server would redirect.
+	target.Path, target.RawPath, target.RawQuery = path.Join("/", target.Path), "", "timeout="+timeout.String()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	// The query tells the webhook how long it has, as in Kubernetes.
-	answer, err := post(ctx, pool, to.URL+"?timeout="+timeout.String(), body)
+	answer, err := post(ctx, pool, target.String(), body)
 	if err != nil {
 		return err
 	}
@@ -117,8 +125,8 @@ func Roots(caBundle []byte) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-func post(ctx context.Context, pool *http.Transport, url string, body []byte) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+func post(ctx context.Context, pool *http.Transport, target string, body []byte) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -88,6 +88,24 @@ func TestCaller_FollowsNoRedirect(t *testing.T) {
 	}
 }
 
+func TestCaller_CleansThePath(t *testing.T) {
+	paths := make(chan string, 1)
+	root := webhooktest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		paths <- r.RequestURI
+		_, _ = w.Write([]byte(`"done"`))
+	})
+	for given, want := range map[string]string{"": "/", "//check": "/check", "/check/": "/check", "/a/../b%20c": "/b%20c"} {
+		to := root
+		to.URL += given
+		if err := call(t, to, time.Minute); err != nil {
+			t.Fatal(err)
+		}
+		if got := <-paths; got != want+"?timeout=1m0s" {
+			t.Errorf("a URL with the path %q is called at %s, want %s", given, got, want)
+		}
+	}
+}
+
 func TestCaller_RefusesBadEndpoints(t *testing.T) {
 	good := webhooktest.Serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the webhook was reached") })
 	for want, to := range map[string]webhook.Endpoint{
