@@ -38,7 +38,7 @@ type rotationArguments struct {
 }
 
 const (
-	listCAs  admin.Command[struct{}, []CAStatus]        = "certs/status"
+	listCAs  admin.Command[struct{}, []CAStatus]        = "certs/list"
 	rotateCA admin.Command[rotationArguments, struct{}] = "certs/rotate"
 )
 

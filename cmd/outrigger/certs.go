@@ -13,16 +13,18 @@ import (
 )
 
 func certsCommand() *cobra.Command {
-	status := &cobra.Command{Use: "status --data-dir DIR", Short: "List the CAs and their keys", Args: arguments()}
-	viaAdmin(status, func(ctx context.Context, server *core.Admin, _ []string, out io.Writer) error {
+	list := &cobra.Command{Use: "list --data-dir DIR", Short: "List the CAs and their keys", Args: arguments()}
+	viaAdmin(list, func(ctx context.Context, server *core.Admin, _ []string, out io.Writer) error {
 		return printCAs(ctx, server, out)
 	})
-	certs := &cobra.Command{Use: "certs", Short: "Rotate the certificate authorities: serving, client and service"}
-	group(certs, status,
+	rotate := &cobra.Command{Use: "rotate", Short: "Give a CA a new key, with an overlap"}
+	group(rotate,
 		rotationStep("begin", "Give a CA a new key, and keep trusting the old one", (*core.Admin).BeginRotation),
 		rotationStep("finish", "Drop a CA's old key, which ends all that depends on it", (*core.Admin).FinishRotation),
 		rotationStep("cancel", "Drop a CA's new key, and go back to the old one", (*core.Admin).CancelRotation),
 	)
+	certs := &cobra.Command{Use: "certs", Short: "Manage the certificate authorities: serving, client and service"}
+	group(certs, list, rotate)
 	return certs
 }
 

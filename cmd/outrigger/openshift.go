@@ -31,9 +31,9 @@ func (s *openshiftSettings) register(set *pflag.FlagSet) {
 	set.StringVar(&a.Projects.RequestTemplate, "project-request-template", "", "the `namespace/name` of the Template that requested projects are made from")
 	set.StringVar(&a.Projects.RequestMessage, "project-request-message", "", "the `text` for users who may not request a project")
 	set.StringVar(&a.Routes.Subdomain, "route-subdomain", routes.DefaultSubdomain, "the `domain` below which routes are given their hosts")
-	set.StringVar(&a.Images.DefaultRegistry, "default-registry", "",
+	set.StringVar(&a.Images.DefaultRegistry, "default-image-registry", "",
 		"the `host:port` of the registry for image streams (default $OPENSHIFT_DEFAULT_REGISTRY, or else the Service default/docker-registry)")
-	set.BoolVar(&a.Bootstrap.AnonymousWebhooks, "anonymous-webhooks", false, "let build webhooks be called with their secret alone")
+	set.BoolVar(&a.Bootstrap.AnonymousWebhooks, "anonymous-build-webhooks", false, "let build webhooks be called with their secret alone")
 	set.BoolVar(&a.Legacy.DisableOAPI, "disable-oapi", false, "leave out the old paths below /oapi")
 	set.BoolVar(&a.Legacy.DisableOSAPI, "disable-osapi", false, "leave out the old paths below /osapi")
 }
@@ -49,7 +49,7 @@ func (s *openshiftSettings) complete() (err error) {
 	if err := s.Areas.Routes.Validate(); err != nil {
 		return fmt.Errorf("--route-subdomain: %w", err)
 	}
-	origin := "--default-registry"
+	origin := "--default-image-registry"
 	if s.Areas.Images.DefaultRegistry == "" { // the plugin inherits no environment
 		origin = "OPENSHIFT_DEFAULT_REGISTRY"
 		s.Areas.Images.DefaultRegistry = os.Getenv(origin)

@@ -92,7 +92,7 @@ objects:
 `
 
 func TestOC_TemplatesAndImages(t *testing.T) {
-	m := startMaster(t, "--default-registry", "registry.test:5000")
+	m := startMaster(t, "--default-image-registry", "registry.test:5000")
 	alice, file := m.login("alice"), harness.File(t, "firmware.yaml", firmwareTemplate)
 	alice.oc("new-project", "shop").OK()
 
@@ -136,7 +136,7 @@ func TestOC_TemplatesAndImages(t *testing.T) {
 }
 
 func TestOC_Builds(t *testing.T) {
-	m := startMaster(t, "--plugin-dir", builderPlugins(t, "shop"), "--anonymous-webhooks")
+	m := startMaster(t, "--plugin-dir", builderPlugins(t, "shop"), "--anonymous-build-webhooks")
 	alice, repo := m.login("alice"), newRepository(t)
 	first := repo.git("rev-parse", "HEAD")
 	repo.git("switch", "-c", "next")

@@ -105,7 +105,7 @@ func (c *CA) After(step Step) (*CA, error) {
 	case step == Begin:
 		return c, nil
 	case c.next == nil:
-		return nil, fmt.Errorf("there is no rotation to %s; outrigger certs begin starts one", step)
+		return nil, fmt.Errorf("there is no rotation to %s; outrigger certs rotate begin starts one", step)
 	case step == Finish:
 		return assemble(c.name, c.next.key, nil, c.roots())
 	}

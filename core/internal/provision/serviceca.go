@@ -36,7 +36,7 @@ func NewServiceCA(st store.Store) *ServiceCA { return &ServiceCA{store: st} }
 func (s *ServiceCA) read(ctx context.Context) (*versionedCA, error) {
 	record, err := s.store.Get(ctx, caKey())
 	if controller.Damaged(err) {
-		return nil, fmt.Errorf("read the service CA: %w; mend that, or give the CA up for a new one with: outrigger certs finish service", err)
+		return nil, fmt.Errorf("read the service CA: %w; mend that, or give the CA up for a new one with: outrigger certs rotate finish service", err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func TestServiceCA_IsReplacedWhenUnreadableOnlyOnCommand(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := damaged.get(ctx); err == nil || !strings.Contains(err.Error(), "certs finish service") || damaged.Rotate(ctx, pki.Begin) == nil {
+	if _, err := damaged.get(ctx); err == nil || !strings.Contains(err.Error(), "certs rotate finish service") || damaged.Rotate(ctx, pki.Begin) == nil {
 		t.Errorf("get = %v; want the way out, and no rotation", err)
 	}
 	if ids, _ := sound.KeyIDs(ctx); !slices.Equal(ids, first.KeyIDs()) {
