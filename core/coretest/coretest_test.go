@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"runtime"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/outrigger-project/outrigger/core"
 	"github.com/outrigger-project/outrigger/core/coretest"
@@ -72,6 +74,37 @@ func TestServer_LastsAsLongAsItsTest(t *testing.T) {
 	server = coretest.StartConfig(t, core.Config{DataDir: server.DataDir})
 	if _, err := configMaps().Get(t.Context(), "kept"); err != nil {
 		t.Errorf("after a reboot: %v", err)
+	}
+}
+
+func TestNew_RemovesOnlyTheFolderThatItMade(t *testing.T) {
+	for _, given := range []string{"", t.TempDir()} {
+		server, err := coretest.New(core.Config{DataDir: given})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(server.Close(), server.Close()); err != nil {
+			t.Error(err)
+		}
+		if _, err := os.Stat(server.DataDir); (err == nil) != (given != "") {
+			t.Errorf("with DataDir %q, Stat after Close = %v", given, err)
+		}
+	}
+}
+
+func TestRESTConfig_NeedsNoListener(t *testing.T) {
+	cfg := coretest.StartConfig(t, core.Config{HandlerOnly: true}).RESTConfig()
+	client, err := rest.HTTPClientFor(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	resp, err := client.Get(cfg.Host + "/api/v1/secrets")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		t.Errorf("the administrator gets %s, want 200", resp.Status)
 	}
 }
 
