@@ -28,7 +28,7 @@ func TestGuides_BuildPluginsThatAnyUmaskLeavesTrusted(t *testing.T) {
 
 func TestGuides_QuoteOnlyCodeThatIsCompiled(t *testing.T) {
 	var sources strings.Builder
-	for _, pattern := range []string{"*/main.go", "../installers/example*_test.go", "../core/example_test.go", "../core/coretest/lamp_test.go", "../installers/openshift/example_test.go", "../installers/openshift/*/example_test.go"} {
+	for _, pattern := range []string{"*/main.go", "../installers/example*_test.go", "../core/example_test.go", "../core/coretest/lamp_test.go", "../test/envtest/suite_test.go", "../installers/openshift/example_test.go", "../installers/openshift/*/example_test.go"} {
 		paths, _ := filepath.Glob(pattern) // the patterns are well formed
 		for _, path := range paths {
 			text, err := os.ReadFile(path)
@@ -38,7 +38,7 @@ func TestGuides_QuoteOnlyCodeThatIsCompiled(t *testing.T) {
 			sources.WriteString(squeezed(text))
 		}
 	}
-	for _, guide := range []string{"../docs/plugins.md", "../docs/plugin-reference.md", "../docs/embedding.md", "../docs/openshift.md", "../docs/openshift-apps.md"} {
+	for _, guide := range []string{"../docs/plugins.md", "../docs/plugin-reference.md", "../docs/embedding.md", "../docs/openshift.md", "../docs/openshift-apps.md", "../docs/envtest.md", "../README.md"} {
 		text, err := os.ReadFile(guide)
 		blocks := regexp.MustCompile("(?s)```go\\s(.*?)```").FindAllSubmatch(text, -1)
 		if len(blocks) == 0 {
