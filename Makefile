@@ -20,7 +20,7 @@ TEST_ARGS = -vet=off -count=1 -timeout=30m $(TESTFLAGS)
 # Only packages that have tests, or go test would compile kubectl once more.
 SUITES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/test/(clients|dist|faults)')
 
-.PHONY: build run dist test test-race test-faults soak test-reference test-clients test-dist lint console lint-console bench bench-growth bench-go
+.PHONY: build run dist api test test-race test-faults soak test-reference test-clients test-dist lint console lint-console bench bench-growth bench-go
 
 # The server refuses plugins that others can write.
 build:
@@ -35,6 +35,10 @@ run: build
 dist:
 	GOFLAGS='$(BUILD_FLAGS) -buildvcs=false' GOWORK=off GOEXPERIMENT= GOFIPS140=off \
 		GOOS= GOARCH= GOAMD64=v1 GOARM64=v8.0 GOARM=7 go run ./packaging/release
+
+# Adds what is new to the record in api/, and writes docs/flags.md. See docs/stability.md.
+api:
+	cd test && go test $(TEST_ARGS) ./compat -run=TestSurface -update
 
 # Needs only Go.
 test:
