@@ -184,7 +184,7 @@ func TestLegacy_SharesTheLimitOfTheModernPaths(t *testing.T) {
 
 func TestLegacy_EachPrefixCanBeTurnedOff(t *testing.T) {
 	t.Parallel()
-	for cfg, on := range map[legacy.Config][2]string{{DisableOAPI: true}: {"/osapi", "v1beta3"}, {DisableOSAPI: true}: {"/oapi", "v1"}} {
+	for on, cfg := range map[[2]string]legacy.Config{{"/osapi", "v1beta3"}: {DisableOAPI: true}, {"/oapi", "v1"}: {DisableOSAPI: true}} {
 		s := start(t, cfg, core.Config{})
 		root, version, prefix := on[0], on[1], on[0]+"/"+on[1]
 		for _, tc := range []struct{ user, method, path, body, want string }{
