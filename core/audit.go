@@ -16,6 +16,8 @@ import (
 
 // AuditConfig describes the audit log. The zero value keeps none.
 type AuditConfig struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Path is the log's file, or "-" for standard output.
 	Path string
 	// MaxSizeMiB is the size at which the file becomes a backup, and MaxBackups
@@ -34,7 +36,7 @@ const (
 
 func (a *AuditConfig) complete() (err error) {
 	switch {
-	case a.Path == "" && *a != AuditConfig{}:
+	case a.Path == "" && (a.MaxSizeMiB != 0 || a.MaxBackups != 0 || a.PolicyFile != ""):
 		return errors.New("the audit log has settings but no path; name its file")
 	case a.Path == standardOutput && (a.MaxSizeMiB != 0 || a.MaxBackups != 0):
 		return errors.New("an audit log on standard output has neither a size nor backups; leave those unset, or name a file")

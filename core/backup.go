@@ -15,6 +15,8 @@ import (
 
 // BackupOptions adjusts Backup.
 type BackupOptions struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// KeyFile is the EncryptionConfig.KeyFile of a server that is stopped. One that
 	// runs goes by its own.
 	KeyFile string

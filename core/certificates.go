@@ -17,6 +17,8 @@ import (
 // files change. Clients that ask for a name which only the server's own certificate has
 // still get that one, as do the kubeconfigs that the server writes.
 type TLSConfig struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// CertFile holds the certificate and then its chain, and KeyFile its key, as PEM.
 	CertFile, KeyFile string
 

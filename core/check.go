@@ -13,6 +13,8 @@ import (
 
 // CheckOptions adjusts Check and CheckBackup.
 type CheckOptions struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Progress, if set, gets lines of text for a person to read.
 	Progress io.Writer
 }

@@ -12,6 +12,8 @@ import (
 
 // CompactOptions adjusts Compact.
 type CompactOptions struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// DropDamaged deletes the records that are damaged. Clients then list again.
 	DropDamaged bool
 	// Progress, if set, gets lines of text for a person to read.

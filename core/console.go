@@ -15,6 +15,8 @@ import (
 // ConsoleConfig says where the web console is. Each field is an http or https URL, or a
 // path on this server. To serve Outrigger's own, see the package installers/console.
 type ConsoleConfig struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// URL, if set, is where a browser that asks for / is sent.
 	URL string
 	// LinkURL is the page that Admin.ConsoleLink leads to. The default is URL.

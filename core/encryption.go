@@ -18,6 +18,8 @@ import (
 
 // EncryptionConfig says where the keys are that encrypt objects at rest.
 type EncryptionConfig struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// KeyFile is created, in a folder that exists, if the store has no keys yet.
 	// The default is pki/encryption.key in the data directory.
 	KeyFile string

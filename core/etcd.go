@@ -27,7 +27,7 @@ func (c EtcdConfig) check() error {
 	if len(c.Servers) == 0 && c.CAFile+c.CertFile+c.KeyFile+c.Prefix == "" {
 		return nil
 	}
-	return c.engine("", nil).Check()
+	return c.engine("", nil).Validate()
 }
 
 func (c EtcdConfig) open(ctx context.Context, dataDir string, log *slog.Logger) (*etcd.Store, error) {

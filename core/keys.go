@@ -20,6 +20,8 @@ type EncryptionKey struct {
 
 // RotateOptions adjusts Admin.RotateEncryptionKeys.
 type RotateOptions struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// RenewKeyFile also gives the key file a new key, in place of those that it has.
 	// A replica refuses it, since the others would lack that key.
 	RenewKeyFile bool `json:"renewKeyFile,omitempty"`
@@ -53,7 +55,7 @@ func (s *Server) serveKeyCommands(socket *admin.Server) {
 		return list, err
 	})
 	rotateKeys.Serve(socket, func(ctx context.Context, opts RotateOptions) (int, error) {
-		rewritten, err := s.encryption.Rotate(ctx, crypt.Rotation(opts))
+		rewritten, err := s.encryption.Rotate(ctx, crypt.Rotation{RenewKeyFile: opts.RenewKeyFile, AbandonLostKeys: opts.AbandonLostKeys})
 		if err == nil {
 			s.cfg.Logger.Info("rotated the encryption keys", "rewritten", rewritten, "renewKeyFile", opts.RenewKeyFile, "abandonLostKeys", opts.AbandonLostKeys)
 		}

@@ -14,6 +14,8 @@ import (
 // ConnectionsConfig bounds the connections to the server's own listener. At a limit,
 // whoever holds the most loses one. A negative value means no bound.
 type ConnectionsConfig struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Max counts all of them, and MaxPerSource those of one IP address. The defaults
 	// are 2048 and 1024.
 	Max, MaxPerSource int

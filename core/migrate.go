@@ -50,7 +50,7 @@ func Migrate(ctx context.Context, dataDir string, opts MigrateOptions) error {
 	}
 	m := migration{dataDir: dataDir, file: filepath.Join(dataDir, storeFile), progress: orDiscard(opts.Progress), log: cmp.Or(opts.Logger, slog.Default())}
 	m.remote = opts.Etcd.engine(dataDir, m.log)
-	if err := m.remote.Check(); err != nil {
+	if err := m.remote.Validate(); err != nil {
 		return err
 	}
 

@@ -18,6 +18,8 @@ import (
 
 // PeersConfig says how a server keeps track of other servers.
 type PeersConfig struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Name is the server's name as a Peer. The default is the machine's name or, for a
 	// replica, its address. A server that joins is named by its join file, and a member
 	// of a site keeps its name for good.

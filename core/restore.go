@@ -14,6 +14,8 @@ import (
 
 // RestoreOptions adjusts Restore.
 type RestoreOptions struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// KeyFile is the server's EncryptionConfig.KeyFile. It gains the backup's keys.
 	KeyFile string
 	// Progress, if set, gets lines of text for a person to read.

@@ -17,6 +17,8 @@ import (
 
 // StoreConfig looks after the store in the data directory. A replica has none.
 type StoreConfig struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// MaxSize is how many bytes its file may grow to, from 2 MiB up. Writes then get 507,
 	// as they do on a full disk, and deletions go on. Zero sets no bound.
 	MaxSize int64

@@ -16,6 +16,8 @@ import (
 // Access is something that a user wants to do: to a resource or, if Resource is
 // empty, to a Path.
 type Access struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	User *request.User
 	// Verb is as in request.Info, or any other that a role can name, such as impersonate.
 	Verb string

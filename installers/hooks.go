@@ -63,6 +63,8 @@ const (
 
 // Change is a write under review. Its objects are in the caller's API version.
 type Change struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	Operation   Operation
 	Resource    schema.GroupVersionResource
 	Subresource string

@@ -82,6 +82,8 @@ type Container struct {
 // Route serves a path outside /api and /apis. Callers need the path among their
 // nonResourceURLs, unless the operator has made it unprotected.
 type Route struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Path is matched exactly. If it ends in a slash, it takes all below it too.
 	Path    string
 	Handler http.Handler

@@ -42,6 +42,8 @@ type Storage struct {
 
 // Request says which objects a Storage is asked about.
 type Request struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Version is the API version that the caller uses, and wants the reply in.
 	Version   string
 	Namespace string

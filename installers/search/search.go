@@ -19,6 +19,8 @@ import (
 
 // Config adjusts the installer. The zero value serves everything.
 type Config struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// DisableSearch leaves out the resource search, and DisableProxy proxying.
 	DisableSearch, DisableProxy bool
 	// RequestTimeout bounds a request that is not a watch. The default is a minute.

@@ -26,6 +26,8 @@ import (
 
 // Options tunes a Store. The zero value suits a small device.
 type Options struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// HistoryBytes and HistoryChanges bound the history on disk, which decides how
 	// far back a watch can resume and a snapshot can be read. The latest commit is
 	// kept whatever its size. The defaults are 16 MiB and 20,000.

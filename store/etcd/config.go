@@ -43,8 +43,8 @@ type Config struct {
 	historyBytes, historyChanges int
 }
 
-// Check says what is wrong with the configuration. It reads no file.
-func (c Config) Check() error {
+// Validate says what is wrong with the configuration. It reads no file.
+func (c Config) Validate() error {
 	_, secure, err := c.addresses()
 	switch {
 	case err != nil:

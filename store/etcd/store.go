@@ -88,7 +88,7 @@ func open(ctx context.Context, cfg Config, settle func(*Store, context.Context) 
 }
 
 func connect(cfg Config) (*Store, error) {
-	if err := cfg.Check(); err != nil {
+	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
 	cfg.historyBytes = cmp.Or(cfg.historyBytes, 64<<20)
