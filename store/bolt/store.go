@@ -50,7 +50,7 @@ func (o *Options) limit() int64 { return cmp.Or(o.MaxSize, math.MaxInt64/2) }
 
 // Store is a store.Store in a file that only one process can have open.
 type Store struct {
-	seal
+	seal //nolint:unused // store.Store needs its method
 
 	path string
 	file *os.File // db's
@@ -93,7 +93,7 @@ type Store struct {
 }
 
 // seal keeps the mark from being a field that others can see.
-type seal = sealed.Mark
+type seal = sealed.Mark //nolint:unused // Store embeds it
 
 var _ store.Store = (*Store)(nil)
 

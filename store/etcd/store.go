@@ -28,7 +28,7 @@ const watchBytes = 4 << 20
 // Store is a store.Store whose reads are never stale. While etcd is out of reach,
 // calls fail with store.ErrUnavailable after five seconds, and watchers wait.
 type Store struct {
-	seal
+	seal //nolint:unused // store.Store needs its method
 
 	cfg    Config
 	client *cluster.Client
@@ -58,7 +58,7 @@ type Store struct {
 }
 
 // seal keeps the mark from being a field that others can see.
-type seal = sealed.Mark
+type seal = sealed.Mark //nolint:unused // Store embeds it
 
 var _ store.Store = (*Store)(nil)
 

@@ -17,7 +17,7 @@ import (
 
 func TestChecksums_CoverEveryFile(t *testing.T) {
 	var want []string
-	for _, suffix := range strings.Fields("linux_amd64 amd64.deb linux_arm64 arm64.deb linux_armv7 armhf.deb darwin_amd64 darwin_arm64") {
+	for suffix := range strings.FieldsSeq("linux_amd64 amd64.deb linux_arm64 arm64.deb linux_armv7 armhf.deb darwin_amd64 darwin_arm64") {
 		want = append(want, filepath.Base(released(suffix))+": OK")
 	}
 	harness.Run(t, commandIn(inCheckout("dist"), "sha256sum", "--check", "--strict", "SHA256SUMS")).Is(strings.Join(want, " "))

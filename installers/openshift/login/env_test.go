@@ -63,9 +63,9 @@ func startWith(t *testing.T, cfg Config) env {
 }
 
 // admin is kittest.Expect for the administrator.
-func (e env) admin(request, body string, code int, fragments ...string) string {
+func (e env) admin(request, body string, code int, fragments ...string) {
 	e.t.Helper()
-	return kittest.Expect(e.t, e.Client(), request, body, code, fragments...)
+	kittest.Expect(e.t, e.Client(), request, body, code, fragments...)
 }
 
 type reply struct {

@@ -37,7 +37,7 @@ func (f Facts) Extend(path string) error {
 	if err != nil {
 		return err
 	}
-	lines := append(recorded, added...)
+	lines := slices.Concat(recorded, added)
 	slices.SortFunc(lines, bySubject)
 	return os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o644)
 }
