@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/outrigger-project/outrigger/core/internal/registry"
+	"github.com/outrigger-project/outrigger/filters/request"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/internal/native"
 	"github.com/outrigger-project/outrigger/store"
@@ -42,6 +44,7 @@ func (k *Keeper) open(ctx context.Context, w *registry.Write) error {
 		}
 		limits := limitsOf(k.catalog.Table(), q)
 		meters = limits.meters()
+		warnOfIdle(ctx, w, q.Spec.Hard, limits)
 		if err := checkRoom(ctx, w); err != nil {
 			return err
 		}
@@ -57,6 +60,18 @@ func (k *Keeper) open(ctx context.Context, w *registry.Write) error {
 		l.update(w.View, w.Ref.Name, meters)
 	}
 	return err
+}
+
+// warnOfIdle tells a quota's author which of its names limit nothing.
+func warnOfIdle(ctx context.Context, w *registry.Write, hard corev1.ResourceList, limits limits) {
+	if w.Options.SkipAdmission || w.Subresource != "" {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(hard)) {
+		if limits[name] == "" {
+			request.Warn(ctx, fmt.Sprintf("spec.hard[%s] limits nothing: this server counts only objects, node ports and load balancers, in quotas without scopes", name))
+		}
+	}
 }
 
 // announce commits new meters to the ledger before they are read, which makes the

@@ -55,6 +55,7 @@ func New(ctx context.Context, cfg Config) (*Webhooks, error) {
 	}
 	cfg.Registry.Use(registry.Mutate, a.mutate)
 	cfg.Registry.Use(registry.Validate, a.validate)
+	cfg.Registry.Use(registry.Validate, a.warnOfVirtual)
 	return a, nil
 }
 
