@@ -1,7 +1,6 @@
 package changes
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"time"
@@ -54,7 +53,7 @@ func newMetadata(asked *metav1.ObjectMeta) (metav1.ObjectMeta, field.ErrorList) 
 	}
 	delete(meta.Annotations, corev1.LastAppliedConfigAnnotation) // kubectl apply copies the operations there
 	if meta.Name == "" {
-		meta.Name = cmp.Or(meta.GenerateName, "change-") + rand.String(suffix)
+		meta.Name = "change-" + rand.String(suffix)
 	}
 	path := field.NewPath("metadata")
 	errs := validation.ValidateObjectMeta(&meta, false, validation.NameIsDNSSubdomain, path)

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -118,13 +119,19 @@ func (w *Write) specChanged() bool {
 }
 
 func (w *Write) generateName() {
-	const suffix = 5
-	prefix := w.Object.GetGenerateName()
-	if w.Old != nil || prefix == "" || w.Object.GetName() != "" {
-		return
+	if w.Old == nil && wantsName(w.Object) {
+		w.generated = drawName(w.Object)
+		w.Object.SetName(w.generated)
 	}
-	w.generated = clip.Text(prefix, validation.DNS1123LabelMaxLength-suffix) + rand.String(suffix)
-	w.Object.SetName(w.generated)
+}
+
+func wantsName(obj *unstructured.Unstructured) bool {
+	return obj.GetGenerateName() != "" && obj.GetName() == ""
+}
+
+func drawName(obj *unstructured.Unstructured) string {
+	const suffix = 5
+	return clip.Text(obj.GetGenerateName(), validation.DNS1123LabelMaxLength-suffix) + rand.String(suffix)
 }
 
 func (w *Write) checkNameIsFree(ctx context.Context) error {

@@ -16,6 +16,8 @@ func (s Shape) Accept(ctx context.Context, ref Ref, obj *unstructured.Unstructur
 	}
 	if ref.Subresource != "" && obj.GetName() == "" {
 		obj.SetName(ref.Name)
+	} else if ref.Name == "" && wantsName(obj) {
+		obj.SetName(drawName(obj))
 	}
 	if err := checkPlace(ref, obj); err != nil {
 		return err

@@ -46,6 +46,7 @@ func (s *suite) virtualKindsHaveNamespacesAndVersions(t *testing.T) {
 	s.expect(t, call{path: api + notices + "/today"}, 200, `"words":"for default"`)
 	s.expect(t, call{path: api + "beta1" + notices}, 200, `"entry":"for default"`)
 	s.expect(t, post(api+"beta1"+notices, "gale", "{entry: stay in}"), 201, `"entry":"stay in, default"`)
+	s.expect(t, call{method: "POST", path: api + notices, body: `{"metadata":{"generateName":"gale-"},"spec":{"words":"stay in"}}`}, 201, `"name":"gale-`)
 	s.expect(t, post(api+notices+"?dryRun=All", "gale", "{words: stay in}"), 400, "dry")
 }
 
