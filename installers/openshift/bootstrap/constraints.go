@@ -128,10 +128,15 @@ func defaultConstraints() []*securityContextConstraints {
 	anyUID.Priority, anyUID.RequiredDropCapabilities = new(int32(10)), []string{"MKNOD"}
 	network := confined("hostnetwork", "MustRunAsRange")
 	network.AllowHostNetwork, network.AllowHostPorts = yes, yes
+	access, mount := confined("hostaccess", "MustRunAsRange"), confined("hostmount-anyuid", "RunAsAny")
+	access.AllowHostNetwork, access.AllowHostPorts, access.AllowHostPID, access.AllowHostIPC = yes, yes, yes, yes
+	access.AllowHostDirVolumePlugin, access.Volumes = yes, append(access.Volumes, "hostPath")
+	mount.AllowHostDirVolumePlugin, mount.Volumes = yes, append(mount.Volumes, "hostPath", "nfs")
+	mount.RequiredDropCapabilities = []string{"MKNOD"}
 	all := confined("privileged", "RunAsAny")
 	all.AllowPrivilegedContainer, all.AllowHostDirVolumePlugin, all.AllowHostNetwork = yes, yes, yes
 	all.AllowHostPorts, all.AllowHostPID, all.AllowHostIPC = yes, yes, yes
 	all.SELinuxContext.Type, all.RequiredDropCapabilities, all.Groups = "RunAsAny", nil, []string{"system:masters"}
 	all.AllowedCapabilities, all.Volumes, all.SeccompProfiles = []string{"*"}, []string{"*"}, []string{"*"}
-	return []*securityContextConstraints{restricted, confined("nonroot", "MustRunAsNonRoot"), anyUID, network, all}
+	return []*securityContextConstraints{restricted, confined("nonroot", "MustRunAsNonRoot"), anyUID, network, access, mount, all}
 }
