@@ -15,17 +15,26 @@ import (
 	"github.com/outrigger-project/outrigger/core/coretest"
 	"github.com/outrigger-project/outrigger/installers"
 	"github.com/outrigger-project/outrigger/installers/console"
+	"github.com/outrigger-project/outrigger/installers/openshift"
+	"github.com/outrigger-project/outrigger/installers/openshift/login"
 	"github.com/outrigger-project/outrigger/installers/search"
+	"github.com/outrigger-project/outrigger/installers/workloads"
 )
 
 // What is open is listed here, as "METHOD PATH". Whatever else the server has must
 // refuse, so a new route fails this test until someone decides that it is public.
 const (
-	openToAnyone = `^((GET|HEAD) /(version|(healthz|livez|readyz)(/.*)?)?|\w+ /swaggerapi/|\w+ /login/.*|\w+ /console(/.*)?)$`
-	openToUsers  = `^((GET|HEAD) /(api(/[^/]*/?)?|apis(/[^/]*){0,2}/?|openapi/.*)|POST /apis/auth\w+\.k8s\.io/v1/selfsubject\w*reviews|` + ownSets + `)$`
+	openToAnyone = `^((GET|HEAD) /(version|(healthz|livez|readyz)(/.*)?)?|\w+ /swaggerapi/|\w+ /login/.*|\w+ /console(/.*)?|` + logins + `)$`
+	openToUsers  = `^((GET|HEAD) /(api(/[^/]*/?)?|apis(/[^/]*){0,2}/?|openapi/.*)|POST /apis/auth\w+\.k8s\.io/v1/selfsubject\w*reviews|` + ownSets + `|` + selfService + `)$`
 	// A change set is seen only by its author, and each of its operations is authorized by itself.
 	ownSets = `(GET|HEAD) ` + own + `(watch/)?changesets(/x)?|DELETE ` + own + `changesets/x|POST ` + own + `changesets(/x/(confirm|revert)(/.*)?)?`
 	own     = `/apis/outrigger\.io/v1/`
+
+	logins = `\w+ /(\.well-known/oauth-authorization-server|oauth/(authorize|token|token/implicit))`
+	// Each of these shows users only what is theirs, or takes a secret in its path.
+	selfService = `(GET|HEAD) (/oapi(/v1)?|/osapi(/v1beta3)?|` + inOpenShift + `(watch/)?projects)|DELETE ` + inOpenShift + `oauthaccesstokens/x|` +
+		`POST ` + inOpenShift + `((namespaces/default/)?local)?subjectaccessreviews|(GET|HEAD|POST) ` + inOpenShift + `namespaces/default/buildconfigs/x/webhooks(/.*)?`
+	inOpenShift = `(/apis/\w+\.openshift\.io/v1|/oapi/v1|/osapi/v1beta3)/`
 )
 
 // everyPath returns the index, which the router makes from its own tables, a path below
@@ -35,7 +44,7 @@ func everyPath(s *site) []string {
 	paths := []string{"/", "/unknown", "/apis/unknown/v1/things", "/openapi/v3/api/v1"}
 	for _, root := range decode[metav1.RootPaths](s.t, admin.want(200, "GET", "/", "")).Paths {
 		paths = append(paths, root, strings.TrimSuffix(root, "/")+"/x")
-		if !regexp.MustCompile(`^/(api|apis/[^/]+)/[^/]+$`).MatchString(root) {
+		if !regexp.MustCompile(`^/(api|oapi|osapi|apis/[^/]+)/[^/]+$`).MatchString(root) {
 			continue
 		}
 		for _, r := range decode[metav1.APIResourceList](s.t, admin.want(200, "GET", root, "")).APIResources {
@@ -56,19 +65,23 @@ func everyPath(s *site) []string {
 }
 
 func TestRoutes_RefuseAllButTheAdministratorUnlessListed(t *testing.T) {
+	onEachStore(t, walkEveryRoute)
+}
+
+func walkEveryRoute(t *testing.T, cfg core.Config) {
 	t.Parallel()
 	plugins := coretest.BuildPlugins(t, "../internal/widget/plugin")
 	if err := os.Chmod(filepath.Join(plugins, "plugin"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	s := start(t, core.Config{
-		PluginDir: plugins, Profiling: true,
-		Installers:            append(routes(installers.Route{Path: "/private/", Handler: saying("private")}), search.New(search.Config{})),
-		UnprotectedInstallers: append(routes(installers.Route{Path: "/login/", Handler: saying("public")}), console.New()),
-		Console:               core.ConsoleConfig{URL: console.Path},
-	})
+	cfg.PluginDir, cfg.Profiling, cfg.Console.URL = plugins, true, console.Path
+	cfg.Installers = append(routes(installers.Route{Path: "/private/", Handler: saying("private")}),
+		search.New(search.Config{}), workloads.New(workloads.Config{}), openshift.New(openshift.Config{}))
+	cfg.UnprotectedInstallers = append(routes(installers.Route{Path: "/login/", Handler: saying("public")}), console.New(), login.New(login.Config{}))
+	s := start(t, cfg)
 	paths := everyPath(s)
-	for _, part := range []string{"/widgets/x/scale", "/memos", "/peers/x/proxy", "/proxying/x/proxy", "/serviceaccounts/x/token", "/metrics", "/debug/pprof/trace", "/controllers"} {
+	for _, part := range []string{"/widgets/x/scale", "/memos", "/peers/x/proxy", "/proxying/x/proxy", "/serviceaccounts/x/token", "/metrics", "/debug/pprof/trace", "/controllers",
+		"/pods/x/status", "/buildconfigs/x/webhooks", "/oapi/v1/projects", "/oauth/token"} {
 		if !slices.ContainsFunc(paths, func(path string) bool { return strings.HasSuffix(path, part) }) {
 			t.Errorf("the walk misses %s", part)
 		}
