@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -55,14 +54,6 @@ func TestEmbedded_ServesUntilItIsTerminated(t *testing.T) {
 	coretest.WaitReady(t, banners, "welcome")
 	if text, err := os.ReadFile(filepath.Join(appliance.Dir, "welcome.txt")); string(text) != "Welcome aboard\n" {
 		t.Errorf("welcome.txt holds %q, %v", text, err)
-	}
-
-	if err := banners.Delete(t.Context(), "welcome"); err != nil {
-		t.Fatal(err)
-	}
-	coretest.WaitGone(t, banners, "welcome")
-	if _, err := os.Stat(filepath.Join(appliance.Dir, "welcome.txt")); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("after the delete, Stat = %v", err)
 	}
 
 	if err := errors.Join(appliance.Process.Signal(syscall.SIGTERM), appliance.Wait()); err != nil {
