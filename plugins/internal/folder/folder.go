@@ -104,11 +104,11 @@ func (f Folder) entries() ([]os.DirEntry, error) {
 	info, err := os.Stat(string(f))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w; make it with mkdir -p -m 755, or correct --plugin-dir", err)
+		return nil, fmt.Errorf("%w; make it with mkdir -p -m 755, or name another as the plugin folder", err)
 	case err != nil:
 		return nil, err
 	case !info.IsDir():
-		return nil, fmt.Errorf("%s is not a directory; give --plugin-dir the folder that holds the executables", f)
+		return nil, fmt.Errorf("%s is not a directory; name the folder that holds the executables", f)
 	}
 	if err := checkTrust(string(f), info); err != nil {
 		return nil, err
