@@ -253,7 +253,7 @@ func TestNew_RefusesABadFolder(t *testing.T) {
 	t.Parallel()
 	for want, spoil := range map[string]func(*env){
 		"no such file.*mkdir":   func(e *env) { e.cfg.Dir += "-typo" },
-		"not a directory; give": func(e *env) { e.cfg.Dir = e.deploy("1").file("probe") },
+		"not a directory; name": func(e *env) { e.cfg.Dir = e.deploy("1").file("probe") },
 		"others can write":      func(e *env) { e.must(os.Chmod(e.cfg.Dir, 0o703)) },
 		"keep their own files":  func(e *env) { e.cfg.StateDir = e.cfg.Dir },
 		"all of Server":         func(e *env) { e.cfg.Server.Owners = nil },

@@ -77,7 +77,7 @@ func TestProject_IsSeenByThoseWhoMayGetItsNamespace(t *testing.T) {
 func TestProject_ItsAdminChangesTwoAnnotationsAndNoMore(t *testing.T) {
 	s := start(t, Config{})
 	admin, ann := s.Client(), s.As("ann")
-	for _, bad := range []string{`'name':'x'`, `'name':'a.b'`, `'generateName':'ab'`, `'name':'ab','annotations':{'openshift.io/display-name':'a\tb'}`} {
+	for _, bad := range []string{`'name':'x'`, `'name':'a.b'`, `'name':''`, `'name':'ab','annotations':{'openshift.io/display-name':'a\tb'}`} {
 		kittest.Expect(t, admin, "POST"+projects, `{'metadata':{`+bad+`}}`, 422)
 	}
 	const lab = `{'metadata':{'name':'lab','labels':{'tier':'low'},'annotations':{'openshift.io/requester':'ann'}},'spec':{},'status':{}}`
